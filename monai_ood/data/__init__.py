@@ -1,0 +1,1 @@
+"""Finding cases, reading files, splitting by subject and making batches."""

@@ -1,0 +1,64 @@
+"""What is known about a case before its pixels are read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one image or signal lies, and which module of `formats` reads it."""
+
+    format: str
+    files: tuple[Path, ...] = ()
+    volume: int | None = None  # the time point of a 4D image; None takes all of them, as channels
+    content: Any = field(default=None, compare=False, repr=False)  # an object in memory, or a DICOM series' frames
+
+
+@dataclass(frozen=True)
+class Case:
+    """One picture, volume or signal: one row of `scores.csv`."""
+
+    name: str
+    files: tuple[Path, ...] = ()
+    subject: str | None = None
+    label: str | None = None
+    group: str | None = None
+    columns: Mapping[str, str] = field(default_factory=dict, hash=False)
+    mask: Path | None = None
+    details: Mapping[str, str] = field(default_factory=dict, hash=False)
+    skipped: bool = False
+    error: str | None = None
+    sources: tuple[Source, ...] = ()  # several where sequences are stacked as channels
+    subject_source: str | None = None  # how the subject is known, in words
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The cases in some inputs, the number of stray files among them, and how subjects were told apart."""
+
+    cases: list[Case]
+    passed_over: int
+    subject_source: str
+
+
+@dataclass
+class Found:
+    """A search's running total."""
+
+    cases: list[Case] = field(default_factory=list)
+    passed_over: int = 0
+
+    def add(self, other: "Found") -> None:
+        self.cases += other.cases
+        self.passed_over += other.passed_over
+
+
+def failed_case(name: str, cause: str, files: tuple[Path, ...] = ()) -> Case:
+    return Case(name, files, error=f"{name}: {cause}")
+
+
+def with_suffix(name: str, suffix: str) -> str:
+    """`scan.nii` and `volume=2` give `scan.nii#volume=2`."""
+    return f"{name}#{suffix}"

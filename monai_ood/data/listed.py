@@ -1,0 +1,77 @@
+"""The cases that the rows of a table stand for."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from monai_ood.data.case import Case, Found, failed_case, with_suffix
+from monai_ood.data.files import cases_at
+from monai_ood.data.tables import Row, read_rows
+
+NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+
+
+def cases_in_table(table: Path, signals: bool, section: str) -> Found:
+    found, folder = Found(), table.parent
+    subject_source = "the data list's subjects" if table.suffix.lower() == ".json" else "the CSV's subject column"
+    for row in read_rows(table, section):
+        subject, mask = _given(row, "subject"), _given(row, "mask")
+        in_row = _cases_in_row(row, table, folder, signals)
+        found.passed_over += in_row.passed_over
+        found.cases += [
+            replace(
+                case,
+                subject=subject or case.subject,
+                subject_source=subject_source if subject else case.subject_source,
+                label=row.columns.get("class") or None,
+                group=row.columns.get("group") or None,
+                columns=row.columns,
+                mask=_resolve(mask, folder) if mask else None,
+            )
+            for case in in_row.cases
+        ]
+    return found
+
+
+def _given(row: Row, column: str) -> str | None:
+    cell = row.columns.get(column, "")
+    return None if cell.lower() in NOT_GIVEN else cell
+
+
+def _resolve(cell: str, folder: Path) -> Path:
+    return folder / cell.replace("\\", "/")
+
+
+def _cases_in_row(row: Row, table: Path, folder: Path, signals: bool) -> Found:
+    if row.fault or not all(row.images):
+        return Found([failed_case(with_suffix(str(table), row.place), row.fault or "an image cell is empty")])
+    paths = [_resolve(cell, folder) for cell in row.images]
+    channels = [cases_at(path, signals) for path in paths]
+    for path, channel in zip(paths, channels, strict=True):
+        if not channel.cases:
+            channel.cases.append(failed_case(str(path), "the folder holds no cases"))
+    if len(channels) > 1:
+        stacked = _stacked(paths, [channel.cases for channel in channels])
+        return Found([stacked], sum(channel.passed_over for channel in channels))
+    first = channels[0].cases[0]
+    if row.modalities > 1 and first.sources and first.sources[0].volume is not None and paths[0].is_file():
+        return Found([_volumes_as_channels(paths[0], channels[0].cases, row.modalities)])
+    return channels[0]
+
+
+def _stacked(paths: list[Path], channels: list[list[Case]]) -> Case:
+    name = str(paths[0])
+    files = tuple(file for cases in channels for file in cases[0].files)
+    for path, cases in zip(paths, channels, strict=True):
+        if len(cases) > 1:
+            return failed_case(name, f"the channel {path} holds {len(cases)} cases, and must hold one", files)
+        if cases[0].error:
+            return Case(name, files, error=cases[0].error)
+    return replace(channels[0][0], files=files, sources=tuple(cases[0].sources[0] for cases in channels))
+
+
+def _volumes_as_channels(path: Path, volumes: list[Case], modalities: int) -> Case:
+    first = volumes[0]
+    if len(volumes) != modalities:
+        cause = f"it has {len(volumes)} volumes, and the data list names {modalities} modalities"
+        return failed_case(str(path), cause, first.files)
+    return replace(first, name=str(path), sources=(replace(first.sources[0], volume=None),))
