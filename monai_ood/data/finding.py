@@ -34,13 +34,16 @@ def find_cases(
     """
     items = _as_list(inputs)
     found = Found()
+    data_files: set[Path] = set()  # a shell pattern names both halves of a pair such as .hdr and .img
     for index, item in enumerate(items):
         if isinstance(item, Case):
             found.cases.append(item)
-        elif isinstance(item, Path):
-            found.add(_cases_at_input(item, signals, section))
-        else:
+        elif not isinstance(item, Path):
             found.cases += cases_in_memory(item, f"array {index}")
+        elif item not in data_files:
+            at_input = _cases_at_input(item, signals, section)
+            data_files.update(*(case.files[1:] for case in at_input.cases if case.files[:1] == (item,)))
+            found.add(at_input)
     if not found.cases:
         raise InputError(_nothing_found(items, found.passed_over, signals))
     cases = _uniquely_named(with_subjects(found.cases))
