@@ -106,12 +106,12 @@ def _format_of(path: Path, signals: bool) -> str | None:
 def _starts_as_dicom(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            start = file.read(132)
+            start = file.read(512)
     except OSError:
         return False
-    # Old archives leave out the preamble and begin with one of the first elements of group 8.
-    without_preamble = start[:4] in (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0") and b"1.2.840.10008" in start
-    return start[128:] == b"DICM" or without_preamble
+    # Old archives leave out the preamble and begin with an element of group 2 or 8.
+    without_preamble = start[:2] in (b"\x02\0", b"\x08\0") and b"1.2.840.10008." in start
+    return start[128:132] == b"DICM" or without_preamble
 
 
 def _header_beside(path: Path) -> Path | None:

@@ -13,8 +13,14 @@ NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 def cases_in_table(table: Path, signals: bool, section: str) -> Found:
     found, folder = Found(), table.parent
     subject_source = "the data list's subjects" if table.suffix.lower() == ".json" else "the CSV's subject column"
+    spellings: dict[tuple[str, str], str] = {}
+
+    def as_first_spelled(column: str, cell: str | None) -> str | None:
+        """`GE` and `ge` are one scanner, and `S01` and `s01` one subject."""
+        return spellings.setdefault((column, cell.casefold()), cell) if cell else None
+
     for row in read_rows(table, section):
-        subject, mask = _given(row, "subject"), _given(row, "mask")
+        subject, mask = as_first_spelled("subject", _given(row, "subject")), _given(row, "mask")
         in_row = _cases_in_row(row, table, folder, signals)
         found.passed_over += in_row.passed_over
         found.cases += [
@@ -22,8 +28,8 @@ def cases_in_table(table: Path, signals: bool, section: str) -> Found:
                 case,
                 subject=subject or case.subject,
                 subject_source=subject_source if subject else case.subject_source,
-                label=row.columns.get("class") or None,
-                group=row.columns.get("group") or None,
+                label=as_first_spelled("class", row.columns.get("class")),
+                group=as_first_spelled("group", row.columns.get("group")),
                 columns=row.columns,
                 mask=_resolve(mask, folder) if mask else None,
             )

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from dataclasses import replace
+from itertools import takewhile
 from statistics import median
 
 from monai_ood.data.case import Case
@@ -53,7 +54,7 @@ def _folder_subjects(cases: list[Case]) -> list[str | None]:
     parents = [str(case.files[0]).rpartition(os.sep)[0] if case.files else None for case in cases]
     counts = Counter(parent for parent in parents if parent is not None)
     parts = {parent: tuple(os.path.abspath(parent).split(os.sep)) for parent in counts}  # noqa: PTH100, PTH206
-    shared = len(os.path.commonprefix(list(parts.values())))
+    shared = len(list(takewhile(lambda level: len(set(level)) == 1, zip(*parts.values(), strict=False))))
     labels = {case.label for case in cases}
     for depth in range(shared + 1, max(map(len, parts.values()), default=0) + 1):
         sizes: Counter[tuple[str, ...]] = Counter()

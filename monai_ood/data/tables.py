@@ -47,8 +47,8 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
         fault = None
         if any(cells[len(header) :]):
             fault = f"the row has more cells than the header; put quotes around a cell that holds '{delimiter}'"
-        elif "\n" in "".join(columns[name] for name in ("image", "subject", "mask") if name in columns):
-            raise InputError(f"{path}: a quote is left open in the row that ends on line {line}")
+        if "\n" in "".join(cells) and text.count('"') % 2:
+            raise InputError(f"{path}: a quote is left open, and swallows the rows down to line {line}")
         yield Row(f"line={line}", tuple(columns[name] for name in ("image", *channels)), columns, fault=fault)
 
 

@@ -10,7 +10,7 @@ from monai_ood.data import formats
 from monai_ood.data.case import Source
 from monai_ood.data.formats.arrays import as_numpy, interpret
 from monai_ood.data.formats.colours import white_of, without_alpha
-from monai_ood.data.formats.common import Decoded, Header, UnreadableError
+from monai_ood.data.formats.common import LPS_TO_RAS, Decoded, Header, UnreadableError
 
 WHOLE_NUMBER_MODES = {"L": np.uint8, "LA": np.uint8, "RGB": np.uint8, "RGBA": np.uint8, "I;16": np.uint16}
 
@@ -29,6 +29,8 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
     values, affine = as_numpy(tensor), as_numpy(tensor.affine.detach()).astype(float)
     if affine.shape == (3, 3):
         affine = np.insert(np.insert(affine, 2, 0, axis=0), 2, (0, 0, 1, 0), axis=1)
+    if meta.get("space") == "LPS":
+        affine = LPS_TO_RAS @ affine
     if "has_geometry" in meta or "sampling_rate" in meta:  # from `read_case`
         placed = affine if meta.get("has_geometry") else None
         return Decoded(values, placed, meta.get("white"), meta.get("sampling_rate"), meta.get("channel_names"))
@@ -62,7 +64,9 @@ def _format(tensor: Any) -> str | None:
 def _channels_last(tensor: Any) -> bool:
     """`EnsureChannelFirst` leaves no mark, so the shape has to tell."""
     grid = tuple(int(length) for length in tensor.meta["spatial_shape"])
-    return tuple(tensor.shape[:-1]) == grid and tuple(tensor.shape[1:]) != grid
+    shape = tuple(tensor.shape)
+    cropped_colour_picture = len(grid) == 2 and len(shape) == 3 and shape[0] > 4 >= shape[2]
+    return cropped_colour_picture or (shape[:-1] == grid and shape[1:] != grid)
 
 
 def _from_pillow(values: np.ndarray, meta: dict[str, Any], stored_as: str, spatial_dims: int) -> Decoded:
