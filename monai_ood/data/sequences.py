@@ -7,6 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from monai_ood.data.case import Case
+from monai_ood.data.formats import IMAGE_SUFFIXES, suffix_of
 from monai_ood.errors import InputError
 
 BIDS_SUFFIX = re.compile(
@@ -22,7 +23,7 @@ def select_series(cases: list[Case], pattern: str) -> list[Case]:
     wanted = [f"*{part.strip().casefold().replace('[', '[[]')}*" for part in pattern.split("|")]
     selected = [
         case
-        if any(fnmatchcase(_title(case).casefold(), alternative) for alternative in wanted)
+        if _is_unidentified(case) or any(fnmatchcase(_title(case).casefold(), alternative) for alternative in wanted)
         else replace(case, skipped=True, error=None)
         for case in cases
     ]
@@ -51,6 +52,11 @@ def require_one_sequence(cases: Iterable[Case]) -> None:
             f"the cases mix {len(kinds)} sequences ({mix}); a model learns one: "
             f'select it with, for example, --series "{ranked[0][1]}" (`monai-ood list` shows them all)'
         )
+
+
+def _is_unidentified(case: Case) -> bool:
+    """A DICOM file too damaged to name its series may be the last slice of the selected one."""
+    return bool(case.error) and not case.details and IMAGE_SUFFIXES.get(suffix_of(case.name), "dicom") == "dicom"
 
 
 def _title(case: Case) -> str:

@@ -200,3 +200,10 @@ def test_selecting_a_series_skips_the_rest(tmp_path, pattern):
     cases = cases_of(tmp_path, [T1[0], T2[0], T1[3]], pattern)
     assert [case.skipped for case in cases] == [False, True, False]
     require_one_sequence(cases)
+
+
+def test_selecting_a_series_does_not_hide_a_slice_that_may_belong_to_it(tmp_path):
+    truncate(write_dicom_series(tmp_path, HEAD)[-1], 150)
+    (tmp_path / "other.nii").touch()
+    cases = find_cases(tmp_path, series="T1").cases
+    assert sorted((case.skipped, bool(case.error)) for case in cases) == [(False, False), (False, True), (True, False)]
