@@ -1,0 +1,88 @@
+# Fits a detector for brain MRI, slice by slice.
+imports:
+  - $import monai_ood.workflow
+bundle_root: .
+dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
+output_dir: null
+overwrite: false
+series: null
+simple: null
+device: auto
+seed: 0
+alpha: 0.05
+minutes: null
+steps: 4000
+batch_size: 16
+learning_rate: 0.006
+
+preprocessing: {_target_: monai_ood.transforms.HeadSlices}
+augmentation:
+  _target_: monai_ood.transforms.Augmentation
+  flip_axes: [1]
+  degrees: 15
+  zoom: 0.15
+  shift: 0.1
+  gain: 0.1
+  gamma: 0.2
+  shading: 0.08
+network_def:
+  _target_: monai_ood.networks.VAE
+  spatial_dims: 2
+  channels: [16, 32, 64, 96]
+  decoder_channels: [8, 16, 16, 16]
+  vector_size: 16
+  spatial_channels: 4
+loss:
+  _target_: monai_ood.losses.INCPLoss
+  gamma: 3
+  whole: {_target_: monai_ood.transforms.StructuredCorruption, strength: [0.15, 0.6], limits: [0, 2]}
+  whole_share: 0.125
+  whole_weight: 0.02
+  local:
+    _target_: monai_ood.transforms.LocalCorruption
+    regions: 4
+    radius: [0.06, 0.4]
+    contrast: [0.1, 0.55]
+    foreground: 0.2
+  local_share: 1
+statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [1]}
+score:
+  _target_: monai_ood.scores.CombinedScore
+  whole:
+    - {_target_: monai_ood.scores.Large, name: doubt, weight: 0.01}
+    - {_target_: monai_ood.scores.Atypical, names: [spectrum], weight: 0.01}
+
+train:
+  dataset:
+    _target_: monai_ood.data.training_set.TrainingSet
+    data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
+    preprocessing: "@preprocessing"
+    simple: "@simple"
+    alpha: "@alpha"
+    seed: "@seed"
+  inferer: "@statistics"
+  handlers:
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+  trainer:
+    _target_: monai_ood.engines.OODTrainer
+    about: {bundle: brain_mri_2d, method: incp}
+    dataset: "@train#dataset"
+    network: "@network_def"
+    loss: "@loss"
+    augmentation: "@augmentation"
+    device: "@device"
+    max_epochs: 1
+    steps: "@steps"
+    minutes: "@minutes"
+    batch_size: "@batch_size"
+    learning_rate: "@learning_rate"
+    seed: "@seed"
+    train_handlers: "@train#handlers"
+
+initialize:
+  - $monai_ood.workflow.check_overrides()
+run:
+  - $monai_ood.workflow.run(@train#trainer, @output_dir)

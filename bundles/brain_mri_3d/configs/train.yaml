@@ -1,0 +1,85 @@
+# Fits a detector for brain MRI volumes.
+imports:
+  - $import monai_ood.workflow
+bundle_root: .
+dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
+output_dir: null
+overwrite: false
+series: null
+simple: null
+device: auto
+seed: 0
+alpha: 0.05
+minutes: null
+steps: 2500
+batch_size: 2
+learning_rate: 0.006
+
+preprocessing: {_target_: monai_ood.transforms.HeadVolumes}
+augmentation:
+  _target_: monai_ood.transforms.Augmentation
+  flip_axes: [0]
+  degrees: 3
+  zoom: 0.04
+  shift: 0.02
+  moved: 0.5
+  gain: 0.06
+  gamma: 0.3
+  shading: 0.05
+network_def:
+  _target_: monai_ood.networks.VAE
+  spatial_dims: 3
+  channels: [16, 32, 64, 96]
+  decoder_channels: [8, 16, 16, 16]
+  vector_size: 0
+  spatial_channels: 4
+loss:
+  _target_: monai_ood.losses.INCPLoss
+  local:
+    _target_: monai_ood.transforms.LocalCorruption
+    regions: 8
+    radius: [0.07, 0.35]
+    contrast: [0.07, 0.35]
+    foreground: 0.2
+  local_share: 1
+statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0005}
+score:
+  _target_: monai_ood.scores.CombinedScore
+  whole:
+    - {_target_: monai_ood.scores.Atypical, names: [spectrum], ridge: 0.01, allow_resampling: true}
+    - {_target_: monai_ood.scores.Atypical, names: [layout]}
+
+train:
+  dataset:
+    _target_: monai_ood.data.training_set.TrainingSet
+    data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
+    preprocessing: "@preprocessing"
+    simple: "@simple"
+    alpha: "@alpha"
+    seed: "@seed"
+  inferer: "@statistics"
+  handlers:
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+  trainer:
+    _target_: monai_ood.engines.OODTrainer
+    about: {bundle: brain_mri_3d, method: incp}
+    dataset: "@train#dataset"
+    network: "@network_def"
+    loss: "@loss"
+    augmentation: "@augmentation"
+    device: "@device"
+    max_epochs: 1
+    steps: "@steps"
+    minutes: "@minutes"
+    batch_size: "@batch_size"
+    learning_rate: "@learning_rate"
+    seed: "@seed"
+    train_handlers: "@train#handlers"
+
+initialize:
+  - $monai_ood.workflow.check_overrides()
+run:
+  - $monai_ood.workflow.run(@train#trainer, @output_dir)

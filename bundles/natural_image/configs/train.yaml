@@ -1,0 +1,66 @@
+# Fits a detector for any 2D picture.
+imports:
+  - $import monai_ood.workflow
+bundle_root: .
+dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
+output_dir: null
+overwrite: false
+series: null
+simple: null
+device: auto
+seed: 0
+alpha: 0.05
+minutes: null
+steps: 3000
+batch_size: null
+learning_rate: 0.006
+
+preprocessing: {_target_: monai_ood.transforms.Pictures}
+augmentation: null
+network_def:
+  _target_: monai_ood.networks.VAE
+  spatial_dims: 2
+  channels: [32, 64, 96]
+  vector_size: 32
+  spatial_channels: 4
+loss:
+  _target_: monai_ood.losses.INCPLoss
+  whole: {_target_: monai_ood.transforms.StructuredCorruption, strength: [0.12, 0.9]}
+  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.1, 0.6]}
+statistics: {_target_: monai_ood.scores.VAEStatistics}
+score: {_target_: monai_ood.scores.CombinedScore}
+
+train:
+  dataset:
+    _target_: monai_ood.data.training_set.TrainingSet
+    data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
+    preprocessing: "@preprocessing"
+    simple: "@simple"
+    alpha: "@alpha"
+    seed: "@seed"
+  inferer: "@statistics"
+  handlers:
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+  trainer:
+    _target_: monai_ood.engines.OODTrainer
+    about: {bundle: natural_image, method: incp}
+    dataset: "@train#dataset"
+    network: "@network_def"
+    loss: "@loss"
+    augmentation: "@augmentation"
+    device: "@device"
+    max_epochs: 1
+    steps: "@steps"
+    minutes: "@minutes"
+    batch_size: "@batch_size"
+    learning_rate: "@learning_rate"
+    seed: "@seed"
+    train_handlers: "@train#handlers"
+
+initialize:
+  - $monai_ood.workflow.check_overrides()
+run:
+  - $monai_ood.workflow.run(@train#trainer, @output_dir)

@@ -1,0 +1,2 @@
+# The INCP-KL over the largest of a negative, negated.
+score: {_target_: monai_ood.scores.INCPKLRatio}

@@ -1,0 +1,3 @@
+from monai_ood.cli import main
+
+main()

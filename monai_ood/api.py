@@ -1,0 +1,81 @@
+"""Fitting, scoring and evaluating from Python. Each runs a bundle's config; the command line calls these."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from monai_ood.bundles import GENERAL_BUNDLE, bundle_folder, overlay_file
+from monai_ood.detector import Detector
+from monai_ood.engines import OODEvaluator, OODTrainer
+from monai_ood.workflow import resolve
+
+Location = str | os.PathLike[str]
+
+
+def fit(
+    inputs: Any,
+    bundle: str | Path = "natural_image",
+    *,
+    method: str | Path = "incp",
+    score: str | Path | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
+    simple: Location | Sequence[Location] | None = None,
+    series: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    alpha: float | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Detector:
+    """Fit a detector on normal cases. Whatever is None keeps the bundle's own value.
+
+    Args:
+        inputs: files, folders, CSVs, arrays, tensors, or nibabel or SimpleITK images.
+        bundle: the name of a shipped bundle, or the folder of your own.
+        method: the name of a shipped method, or an overlay of your own.
+        score: another score for that method's loss, likewise.
+        out: save the model here, and checkpoints meanwhile: run again after a crash, the fit resumes.
+        simple: one or more simple sets for the bigeminal priors.
+        series: a pattern that selects series.
+        minutes: train for about this long, in place of `steps`.
+        alpha: the false-alarm rate.
+        overrides: any other value of the config, such as `{"loss#gamma": 0}`.
+    """
+    values = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite, "simple": simple, "series": series}
+    values |= {"steps": steps, "minutes": minutes, "alpha": alpha, "seed": seed, "device": device}
+    configs = [bundle_folder(bundle) / "configs" / "train.yaml", overlay_file("methods", method)]
+    configs += [overlay_file("scores", score)] if score else []
+    trainer: OODTrainer = resolve(configs, "train#trainer", values, overrides)
+    trainer.run()
+    return trainer.detector
+
+
+def score(model: Location | Detector, inputs: Any, out: Location, **options: Any) -> OODEvaluator:
+    """Write `scores.csv` to `out`. The returned engine's `state` counts the cases `scored`, `flagged` and `failed`.
+
+    The options are those of a bundle's inference config: maps, alpha, group, series, pseudonymise, device, trust_code.
+    """
+    return _run("inference", model, inputs, out, options)
+
+
+def evaluate(model: Location | Detector, task: Location, out: Location, **options: Any) -> dict[str, Any]:
+    """Score a labelled task, write `scores.csv` and `metrics.json` to `out`, and return the metrics.
+
+    The options are those of `score`, and `half`.
+    """
+    return _run("evaluate", model, task, out, options).state.metrics
+
+
+def _run(config: str, model: Location | Detector, data: Any, out: Location, options: dict[str, Any]) -> OODEvaluator:
+    """Always the installed config, which is the same for every bundle: the model folder's own would be code."""
+    values = {
+        "inferer" if isinstance(model, Detector) else "bundle_root": model,
+        "dataset_dir": data,
+        "output_dir": out,
+    }
+    evaluator: OODEvaluator = resolve([GENERAL_BUNDLE / "configs" / f"{config}.yaml"], "evaluator", values | options)
+    evaluator.run()
+    return evaluator

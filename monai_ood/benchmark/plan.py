@@ -1,0 +1,102 @@
+"""A benchmark's plan, expanded into runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from monai_ood.bundles import bundle_folder, overlay_file
+from monai_ood.errors import InputError
+
+CORE_METHODS = ("incp", "bigeminal", "incp_gaussian", "vae")
+
+
+@dataclass(frozen=True)
+class Run:
+    """One fit and its evaluation. A plan sets the fields from `bundle` on, for a task, for a method or for all.
+
+    Attributes:
+        folder: the task's folder, by default its name.
+        train: the training data within it; by default `train.csv`, or else `train/`.
+        cases: train on only this many cases, drawn at random.
+        simple: simple sets, relative to the task's folder.
+        set: overrides of the bundle's config.
+    """
+
+    task: str
+    label: str
+    seed: int
+    folder: str
+    bundle: str = "natural_image"
+    method: str = "incp"
+    score: str | None = None
+    train: str | None = None
+    cases: int | None = None
+    simple: Sequence[str] = ()
+    steps: int | None = None
+    half: str | None = None
+    set: Mapping[str, Any] = field(default_factory=dict)
+
+
+def plan_for_task(folder: Path, bundle: str, methods: Sequence[str] | None) -> tuple[dict[str, Any], Path]:
+    folder = folder.resolve()
+    return {"tasks": {folder.name: {"bundle": bundle}}, "methods": list(methods or CORE_METHODS)}, folder.parent
+
+
+def read_plan(
+    plan: str | Mapping[str, Any],
+    root: Path,
+    methods: Sequence[str] | None = None,
+    tasks: Sequence[str] | None = None,
+    seeds: int | None = None,
+    **forced: Any,
+) -> list[Run]:
+    """Every task with every method and seed; a task's own `methods` lists the only ones it takes."""
+    try:
+        shared = dict(yaml.safe_load(overlay_file("benchmarks", plan).read_bytes()) if isinstance(plan, str) else plan)
+        all_tasks, all_methods = _named(shared.pop("tasks")), _named(shared.pop("methods"))
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise InputError(f"{plan}: a plan is a YAML file with `tasks` and `methods` ({error})") from error
+    planned_seeds = shared.pop("seeds", 1)
+    runs = []
+    for task, of_task in _chosen(all_tasks, tasks).items():
+        labels = of_task.pop("methods", all_methods)
+        for label, of_method in _chosen(all_methods, methods).items():
+            layers = [
+                {"folder": task, "method": label},
+                shared,
+                of_task,
+                of_method,
+                {k: v for k, v in forced.items() if v},
+            ]
+            settings = {key: value for layer in layers for key, value in layer.items()}
+            settings["set"] = {key: value for layer in layers for key, value in layer.get("set", {}).items()}
+            settings["folder"] = str(root / settings["folder"])
+            if label in labels:
+                runs += [_checked(task, label, seed, settings) for seed in range(seeds or planned_seeds)]
+    if not runs:
+        raise InputError("the plan has no run of those tasks with those methods")
+    return runs
+
+
+def _named(entries: Any) -> dict[str, dict[str, Any]]:
+    return {name: dict(entries[name] or {}) if isinstance(entries, Mapping) else {} for name in entries}
+
+
+def _chosen(entries: dict[str, Any], names: Sequence[str] | None) -> dict[str, Any]:
+    if unknown := [name for name in names or () if name not in entries]:
+        raise InputError(f"the plan has no {unknown[0]!r}; it has {', '.join(entries)}")
+    return {name: entries[name] for name in names or entries}
+
+
+def _checked(task: str, label: str, seed: int, settings: dict[str, Any]) -> Run:
+    if unknown := set(settings) - {item.name for item in fields(Run)[3:]}:
+        raise InputError(f"the plan has an unknown setting: {', '.join(sorted(unknown))}")
+    run = Run(task, label, seed, **settings)
+    bundle_folder(run.bundle)
+    overlay_file("methods", run.method)
+    if not Path(run.folder).is_dir():
+        raise InputError(f"{run.folder}: no such task; give the folder that holds the tasks with --tasks")
+    return run

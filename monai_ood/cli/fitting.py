@@ -1,0 +1,34 @@
+"""Commands that make a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import monai_ood
+from monai_ood.bundles import overlay_names
+from monai_ood.cli import options as o
+
+
+def fit(
+    inputs: o.Inputs,
+    bundle: o.Bundle,
+    out: o.Out,
+    method: o.Method = "incp",
+    score: Annotated[str | None, typer.Option(help=f"Another score: {', '.join(overlay_names('scores'))}.")] = None,
+    simple: Annotated[list[Path] | None, typer.Option(help="A simple set for bigeminal.", exists=True)] = None,
+    series: o.Series = None,
+    steps: o.Steps = None,
+    minutes: o.Minutes = None,
+    alpha: o.Alpha = None,
+    seed: o.Seed = 0,
+    device: o.Device = "auto",
+    overwrite: o.Overwrite = False,
+    overrides: o.Overrides = None,
+) -> None:
+    """Fit a detector on normal cases. Run again after a crash, it resumes."""
+    settings = o.parse_overrides(overrides)
+    monai_ood.fit(
+        inputs, bundle, method=method, score=score, out=out, overwrite=overwrite, simple=simple, series=series,
+        steps=steps, minutes=minutes, alpha=alpha, seed=seed, device=device, overrides=settings,
+    )  # fmt: skip

@@ -1,0 +1,51 @@
+"""Commands that use a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import monai_ood
+from monai_ood.cli import options as o
+from monai_ood.report.summary import summary_lines
+
+
+def score(
+    model: o.Model,
+    inputs: o.Inputs,
+    out: o.Out,
+    maps: o.Maps = False,
+    alpha: o.Alpha = None,
+    series: o.Series = None,
+    group: o.Group = None,
+    pseudonymise: o.Pseudonymise = False,
+    device: o.Device = "auto",
+    trust_code: o.TrustCode = False,
+) -> None:
+    """Score new cases and write OUT/scores.csv. The exit status is 1 if any case failed."""
+    engine = monai_ood.score(
+        model, inputs, out, maps=maps, alpha=alpha, series=series, group=group,
+        pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+    )  # fmt: skip
+    raise typer.Exit(1 if engine.state.failed else 0)
+
+
+def evaluate(
+    model: o.Model,
+    task: Annotated[Path, typer.Argument(help="A folder with test.csv, or test/<kind>/.", exists=True)],
+    out: o.Out,
+    half: Annotated[str | None, typer.Option(help="Use only the rows with this in their `half` column.")] = None,
+    maps: o.Maps = False,
+    alpha: o.Alpha = None,
+    series: o.Series = None,
+    pseudonymise: o.Pseudonymise = False,
+    device: o.Device = "auto",
+    trust_code: o.TrustCode = False,
+) -> None:
+    """Measure a model on labelled cases and write OUT/metrics.json."""
+    metrics = monai_ood.evaluate(
+        model, task, out, half=half, maps=maps, alpha=alpha, series=series,
+        pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+    )  # fmt: skip
+    typer.echo("\n".join(summary_lines(metrics)))
+    raise typer.Exit(1 if metrics["failed"] else 0)

@@ -1,0 +1,6 @@
+"""The Ignite trainer and evaluator."""
+
+from monai_ood.engines.evaluator import OODEvaluator, SavedModel
+from monai_ood.engines.trainer import FitEvents, OODTrainer
+
+__all__ = ["FitEvents", "OODEvaluator", "OODTrainer", "SavedModel"]

@@ -1,0 +1,149 @@
+"""The Ignite engine that fits a network to normal cases."""
+
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import torch
+from ignite.engine import Engine, EventEnum
+from monai.engines import Trainer
+from torch import Tensor, nn
+
+from monai_ood.data.batches import Batches
+from monai_ood.data.training_set import TrainingSet
+from monai_ood.detector import Detector
+from monai_ood.engines.optimiser import Muon
+from monai_ood.errors import InputError
+from monai_ood.losses import BigeminalLoss, Loss
+from monai_ood.networks.blocks import for_device
+from monai_ood.parts import arguments_of, describe
+from monai_ood.settings import pick_device, positive
+
+_WARM_UP = 30
+_CHECK_EVERY = 20  # steps; looking at the loss makes a GPU wait
+
+
+class FitEvents(EventEnum):
+    BEFORE_READING = "before_reading"  # the moment to refuse a run, before any time is spent
+    BEFORE_TRAINING = "before_training"  # the data and the network are ready: the moment to resume
+
+
+class OODTrainer(Trainer):
+    """Trains for a fixed number of steps. Each step is seeded by its number, so a resumed run equals an unbroken one.
+
+    Handlers put whatever must be closed on `resources`.
+
+    Args:
+        max_epochs: repeats of `steps`.
+        network: a template. It is built again for the data's channels and classes, with weights drawn from `seed`.
+        minutes: if given, `steps` becomes as many as take this long.
+        batch_size: by default it follows the size of the images.
+        about: the names of the bundle and the method, for the record.
+    """
+
+    detector: Detector  # set by the `Calibrator` handler
+
+    def __init__(
+        self,
+        dataset: TrainingSet,
+        network: nn.Module,
+        loss: Loss,
+        steps: int,
+        device: str | torch.device = "auto",
+        max_epochs: int = 1,
+        minutes: float | None = None,
+        batch_size: int | None = None,
+        learning_rate: float = 6e-3,
+        augmentation: Callable[[Tensor], Tensor] | None = None,
+        seed: int = 0,
+        about: dict[str, str] | None = None,
+        train_handlers: Sequence[Any] | None = None,
+    ) -> None:
+        self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
+        self.steps = max(1, round(positive("steps", steps) * positive("max_epochs", max_epochs)))
+        self.minutes = None if minutes is None else positive("minutes", minutes)
+        self.batch_size = None if batch_size is None else max(2, round(positive("batch_size", batch_size)))
+        self.learning_rate, self.seed = positive("learning_rate", learning_rate), int(seed)
+        self.about = about or {"bundle": "custom", "method": "custom"}
+        self.resources = ExitStack()
+        super().__init__(
+            pick_device(device),
+            1,
+            itertools.repeat(None),
+            event_names=[FitEvents],
+            handlers=train_handlers,
+            decollate=False,
+        )
+        self.precision = torch.bfloat16 if _has_bfloat16(self.state.device) else torch.float32
+
+    def run(self) -> None:  # type: ignore[override]
+        if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
+            raise InputError("a simple set is used only by the bigeminal priors: add --method bigeminal")
+        self.fire_event(FitEvents.BEFORE_READING)
+        self.dataset.load()
+        with self.resources, torch.random.fork_rng([self.state.device] if self.state.device.type == "cuda" else []):
+            self.batches = Batches(self.dataset, self.batch_size, self.state.device)
+            self._initialise()
+            self.fire_event(FitEvents.BEFORE_TRAINING)
+            if self.minutes and not self.state.iteration:
+                self.steps = self._steps_within(self.minutes)
+                self._initialise()
+            self.state.epoch_length = self.steps
+            Engine.run(self, self.data_loader, max_epochs=1)
+
+    def settings(self) -> dict[str, Any]:
+        """Everything, beside the data, that the trained weights depend on."""
+        names = ("network", "loss", "augmentation", "minutes", "batch_size", "learning_rate", "seed")
+        return {name: describe(getattr(self, name)) for name in names} | {"steps": None if self.minutes else self.steps}
+
+    def require_finite(self, *tensors: Tensor) -> None:
+        if not all(tensor.isfinite().all() for tensor in tensors):
+            raise InputError(
+                f"the loss became NaN or infinite by step {self.state.iteration:,}, so no model was saved. Lower "
+                f"learning_rate (now {self.learning_rate:g}), and look for extreme values in the data"
+            )
+
+    def _initialise(self) -> None:
+        torch.manual_seed(self.seed)
+        arguments = arguments_of(self.network)
+        channels, *size = self.batches.items.shape[1:]
+        from_data = {"in_channels": channels, "size": size, "classes": len(self.dataset.classes)}
+        network = type(self.network)(**arguments | {key: value for key, value in from_data.items() if key in arguments})
+        self.network = for_device(network, self.state.device).train()
+        self.optimiser = Muon(self.network, self.learning_rate, self.precision)
+
+    def _iteration(self, engine: Engine, batchdata: Any) -> dict[str, Tensor]:
+        step = self.state.iteration
+        terms = self._step(step, self.learning_rate * min(step / _WARM_UP, 1, 2 * (1 - (step - 1) / self.steps)))
+        if step % _CHECK_EVERY == 0 or step == self.steps:
+            self.require_finite(terms["loss"], *(self.network.parameters() if step == self.steps else ()))
+        return terms
+
+    def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
+        torch.manual_seed(self.seed * 1_000_003 + number)
+        batch = self.batches.draw()
+        if self.augmentation:
+            batch["image"] = self.augmentation(batch["image"])
+        batch = self.loss.prepare(batch)
+        with torch.autocast(self.state.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
+            terms = self.loss(self.network, batch)
+        terms["loss"].backward()
+        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        self.optimiser.step_at(learning_rate)
+        return {name: value.detach() for name, value in terms.items()}
+
+    def _steps_within(self, minutes: float) -> int:
+        """Time some steps, after a first that pays for setting up."""
+        self._step(0, 0.0)["loss"].item()
+        start, taken = time.perf_counter(), 0
+        while (spent := time.perf_counter() - start) < min(3, 3 * minutes) or not taken:
+            self._step(taken := taken + 1, 0.0)["loss"].item()
+        return max(1, int((60 * minutes - spent) * taken / spent))
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())

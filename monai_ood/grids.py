@@ -1,0 +1,45 @@
+"""Operations on batches shaped (batch, channels, *space) that work alike in 1, 2 and 3 dimensions."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_LINEAR = {3: "linear", 4: "bilinear", 5: "trilinear"}
+_AVERAGE = {3: functional.adaptive_avg_pool1d, 4: functional.adaptive_avg_pool2d, 5: functional.adaptive_avg_pool3d}
+_CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
+    if tuple(batch.shape[2:]) == tuple(size):
+        return batch
+    return functional.interpolate(batch, tuple(size), mode=_LINEAR[batch.ndim])
+
+
+def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:
+    if tuple(batch.shape[2:]) == tuple(size):
+        return batch
+    return _AVERAGE[batch.ndim](batch, tuple(size))  # type: ignore[operator]
+
+
+def resize(batch: Tensor, size: Sequence[int]) -> Tensor:
+    """Average along the axes that get shorter, so that nothing aliases, and interpolate along the others."""
+    return enlarge(shrink(batch, [min(old, new) for old, new in zip(batch.shape[2:], size, strict=True)]), size)
+
+
+def coarser(size: Sequence[int], factor: float) -> list[int]:
+    return [max(1, round(length / factor)) for length in size]
+
+
+def per_case(values: Tensor, like: Tensor) -> Tensor:
+    """Give leading axes, (batch,) or (batch, channels), the trailing ones that broadcast against `like`."""
+    return values.reshape(*values.shape, *[1] * (like.ndim - values.ndim))
+
+
+def space_axes(batch: Tensor) -> tuple[int, ...]:
+    return tuple(range(2, batch.ndim))
+
+
+def channels_last(ndim: int) -> torch.memory_format:
+    return _CHANNELS_LAST.get(ndim, torch.contiguous_format)

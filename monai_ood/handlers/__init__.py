@@ -1,0 +1,17 @@
+"""Handlers for the trainer and the evaluator."""
+
+from monai_ood.handlers.calibrator import Calibrator
+from monai_ood.handlers.measurement import LeakGuard, MetricsHandler
+from monai_ood.handlers.monitoring import ProgressBar, TensorBoardLogger
+from monai_ood.handlers.saving import ModelSaver
+from monai_ood.handlers.writer import ResultWriter
+
+__all__ = [
+    "Calibrator",
+    "LeakGuard",
+    "MetricsHandler",
+    "ModelSaver",
+    "ProgressBar",
+    "ResultWriter",
+    "TensorBoardLogger",
+]

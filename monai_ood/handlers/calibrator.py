@@ -1,0 +1,62 @@
+"""Turning a trained network into a calibrated detector."""
+
+from functools import partial
+from itertools import islice
+
+import torch
+from ignite.engine import Events
+
+from monai_ood.console import say
+from monai_ood.data.identity import SeenCases
+from monai_ood.detector import Detector
+from monai_ood.engines import OODTrainer
+from monai_ood.measuring import measure_all
+from monai_ood.scores import Calibration, Reference, Score, Statistics, StatisticsInferer
+from monai_ood.scores.reference import Measure
+
+_MOST_TRAINING_CASES = 10_000  # that a score is fitted on
+
+
+class Calibrator:
+    """When training ends, fits the score, then its p-values on cases that neither has seen; sets `engine.detector`."""
+
+    def __init__(self, inferer: StatisticsInferer, score: Score) -> None:
+        self.inferer, self.score = inferer, score
+
+    def attach(self, engine: OODTrainer) -> None:
+        engine.add_event_handler(Events.COMPLETED, self)
+
+    def __call__(self, engine: OODTrainer) -> None:
+        data, device = engine.dataset, engine.state.device
+        about = engine.about | {
+            "input_shape": list(engine.batches.items.shape[1:]),
+            "classes": data.classes,
+            "cases": {part: len(indices) for part, indices in data.split._asdict().items()},
+            "training": {key: value for key, value in engine.settings().items() if key != "network"}
+            | {"steps": engine.steps},
+        }
+        calibration, seen = Calibration(data.alpha, data.level), SeenCases()
+        detector = Detector(
+            data.preprocessing, engine.network, self.inferer, self.score, calibration, seen, about, device
+        )
+
+        def over(part: str, measure: Measure, most: int | None = None) -> Statistics:
+            return measure_all(measure, islice(data.stores[part].cases(), most), device)
+
+        torch.manual_seed(engine.seed)
+        over_training = partial(over, "network", most=_MOST_TRAINING_CASES)
+        labels = data.labels(data.split.network[:_MOST_TRAINING_CASES])
+        self.score.fit(
+            Reference(over_training, partial(over, "combination"), detector.measure, engine.loss.negatives, labels)
+        )
+
+        statistics = over("calibration", detector.measure)
+        scores = self.score(statistics)
+        engine.require_finite(*scores.values())
+        groups = [data.cases[index].group for index in data.split.calibration]
+        calibration.fit(scores, groups, statistics.get("peak"))
+        for group in sorted({case.group for case in data.cases if case.group}):
+            own = f"calibrated on its own {groups.count(group):,} cases"
+            say(f"Group {group}: {own if group in calibration.groups else 'too small to be calibrated on its own'}")
+        seen.add(data.digests, [case.subject for case in data.cases])
+        engine.detector = detector

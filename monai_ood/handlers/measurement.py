@@ -1,0 +1,131 @@
+"""Measuring a model on a labelled test set."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+from ignite.engine import Events
+
+from monai_ood.console import count, progress
+from monai_ood.data.identity import content_digest
+from monai_ood.data.reading import read_mask
+from monai_ood.data.task import NORMAL, kind_of
+from monai_ood.engines import OODEvaluator
+from monai_ood.errors import InputError
+from monai_ood.handlers.writer import METRICS
+from monai_ood.metrics.detection import detection_metrics, rate
+from monai_ood.metrics.pixels import Tally, lesions_by_size, pixel_metrics, tally
+from monai_ood.result import Result
+
+
+class LeakGuard:
+    """Refuses a test set that shares an image or a subject with the model's own data."""
+
+    def attach(self, engine: OODEvaluator) -> None:
+        engine.add_event_handler(Events.STARTED, self)
+
+    def __call__(self, engine: OODEvaluator) -> None:
+        seen, leaks = engine.detector.seen, []
+        for case in progress([case for case in engine.cases if not case.skipped], "Checking for leaks", "case"):
+            if seen.has_subject(case.subject):
+                leaks.append(f"{case.name}: its subject was in the training set")
+                continue
+            try:
+                if seen.has_image(content_digest(engine.detector.preprocessing.read(case))):
+                    leaks.append(f"{case.name}: this image was in the training set")
+            except InputError:
+                continue  # scoring reports it
+        if leaks:
+            shown = "\n".join(leaks[:10])
+            raise InputError(
+                f"the model has seen {count(len(leaks), 'test case')}, so the figures would flatter it:\n{shown}"
+            )
+
+
+class Outcome(NamedTuple):
+    kind: str
+    subject: str
+    score: float
+    flagged: bool
+    tally: Tally | None
+
+
+class MetricsHandler:
+    """Puts AUROC, AUPRC, FPR at 95% TPR, sensitivity, pixel AP and Dice in `state.metrics` and `metrics.json`.
+
+    Abnormal is the positive class. Attach it before the `ResultWriter`, so that a mask that does not fit fails its row.
+    """
+
+    def attach(self, engine: OODEvaluator) -> None:
+        engine.add_event_handler(Events.STARTED, self._start)
+        engine.add_event_handler(Events.ITERATION_COMPLETED, self._add)
+        engine.add_event_handler(Events.EPOCH_COMPLETED, self._finish)
+
+    def _start(self, engine: OODEvaluator) -> None:
+        engine.state.outcomes = []
+        self._has_masks = any(case.mask for case in engine.cases)
+
+    def _add(self, engine: OODEvaluator) -> None:
+        for index, result in enumerate(engine.state.output):
+            if result.score is None:
+                continue
+            try:
+                counted = self._tally(engine, result)
+            except InputError as error:
+                engine.state.output[index] = Result(result.case, f"{result.path}: {error}")
+                continue
+            subject = result.case.subject or result.path
+            engine.state.outcomes.append(Outcome(kind_of(result.case), subject, result.score, result.is_ood, counted))
+
+    def _tally(self, engine: OODEvaluator, result: Result) -> Tally | None:
+        case = result.case
+        if (
+            not (case.mask or (self._has_masks and kind_of(case) == NORMAL))
+            or result.map is None
+            or result.mask is None
+        ):
+            return None
+        truth = read_mask(case.mask, engine.detector.preprocessing.read(case)).numpy() if case.mask else None
+        voxel_ml = None if result.affine is None else abs(np.linalg.det(result.affine[:3, :3])) / 1000
+        return tally(result.map, result.mask, truth, voxel_ml)
+
+    def _finish(self, engine: OODEvaluator) -> None:
+        outcomes: list[Outcome] = engine.state.outcomes
+        normal = [item for item in outcomes if item.kind == NORMAL]
+        abnormal = [item for item in outcomes if item.kind != NORMAL]
+        metrics: dict[str, Any] = {"positive_class": "abnormal", "alpha": engine.alpha, "failed": engine.state.failed}
+        if normal:
+            metrics[NORMAL] = _sizes(normal) | rate(
+                "false_alarm_rate", _column(normal, "flagged"), _column(normal, "subject")
+            )
+            if counted := [item.tally.false_findings for item in normal if item.tally]:
+                metrics[NORMAL]["false_findings_per_case"] = float(np.mean(counted))
+        if normal and abnormal:
+            kinds = sorted({item.kind for item in abnormal})
+            metrics["kinds"] = {
+                kind: _compare(normal, [item for item in abnormal if item.kind == kind]) for kind in kinds
+            }
+            metrics["overall"] = metrics["kinds"][kinds[0]] if len(kinds) == 1 else _compare(normal, abnormal)
+        engine.state.metrics = metrics
+        (engine.state.folder / METRICS).write_text(json.dumps(metrics, indent=2, allow_nan=False), "utf-8")
+
+
+def _compare(normal: list[Outcome], abnormal: list[Outcome]) -> dict[str, Any]:
+    both = normal + abnormal
+    report = _sizes(abnormal)
+    report |= detection_metrics(_column(both, "score"), _column(both, "kind") != NORMAL, _column(both, "subject"))
+    report |= rate("sensitivity", _column(abnormal, "flagged"), _column(abnormal, "subject"))
+    if lesioned := [item.tally for item in abnormal if item.tally]:
+        for suffix, cases in (("", both), ("_abnormal_only", abnormal)):
+            tallied = [item for item in cases if item.tally]
+            report |= pixel_metrics([item.tally for item in tallied if item.tally], _column(tallied, "subject"), suffix)
+        report["lesions_by_size"] = lesions_by_size(lesioned)
+    return report
+
+
+def _column(outcomes: list[Outcome], name: str) -> np.ndarray:
+    return np.array([getattr(item, name) for item in outcomes])
+
+
+def _sizes(outcomes: list[Outcome]) -> dict[str, Any]:
+    return {"cases": len(outcomes), "subjects": len({item.subject for item in outcomes})}

@@ -1,0 +1,79 @@
+"""Checkpoints, and the finished model."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+from ignite.engine import Events
+
+from monai_ood.console import say
+from monai_ood.engines import FitEvents, OODTrainer
+from monai_ood.errors import InputError
+from monai_ood.model_folder import require_room, torch_bytes
+from monai_ood.settings import flag
+from monai_ood.storage import atomic_file
+
+CHECKPOINT = ".checkpoint.pt"
+
+
+class ModelSaver:
+    """Saves the detector at the end, and a checkpoint meanwhile. Without a folder it does nothing.
+
+    A run resumes from the checkpoint only if its data and settings are the same. Attach it after the `Calibrator`.
+
+    Args:
+        interval: seconds between checkpoints.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str] | None, overwrite: bool = False, interval: float = 10) -> None:
+        self.enabled, self.folder = folder is not None, Path(str(folder)).expanduser()
+        self.overwrite, self.interval = flag(overwrite), float(interval)
+
+    def attach(self, engine: OODTrainer) -> None:
+        if self.enabled:
+            engine.add_event_handler(FitEvents.BEFORE_READING, lambda: require_room(self.folder, self.overwrite))
+            engine.add_event_handler(FitEvents.BEFORE_TRAINING, self._resume)
+            engine.add_event_handler(Events.ITERATION_COMPLETED, self._checkpoint)
+            engine.add_event_handler(Events.COMPLETED, self._finish)
+
+    def _resume(self, engine: OODTrainer) -> None:
+        root = self.folder.resolve()
+        if any(parent.resolve().is_relative_to(root) for parent in _folders(engine)):
+            raise InputError(f"{self.folder}: the training data lie in it; choose another folder for the model")
+        try:
+            engine.resources.enter_context(FileLock(self.folder / ".lock", timeout=0))
+        except Timeout:
+            raise InputError(f"{self.folder}: another fit is writing to it") from None
+        self._identity, self._last = json.dumps([engine.settings(), engine.dataset.fingerprint()]), -float("inf")
+        if not (self.folder / CHECKPOINT).exists():
+            return
+        saved = torch.load(self.folder / CHECKPOINT, map_location=engine.state.device, weights_only=True)
+        if saved["identity"] != self._identity:
+            say("Starting afresh: the unfinished fit in this folder had other data or settings")
+            return
+        engine.network.load_state_dict(saved["network"])
+        engine.optimiser.load_state_dict(saved["optimiser"])
+        engine.steps, engine.state.iteration = saved["steps"], saved["step"]
+        say(f"Resuming after step {saved['step']:,} of {saved['steps']:,}")
+
+    def _checkpoint(self, engine: OODTrainer) -> None:
+        if time.monotonic() - self._last < self.interval or engine.state.iteration == engine.steps:
+            return
+        engine.require_finite(*engine.network.parameters())
+        saved = {"identity": self._identity, "step": engine.state.iteration, "steps": engine.steps}
+        saved |= {"network": engine.network.state_dict(), "optimiser": engine.optimiser.state_dict()}
+        with atomic_file(self.folder / CHECKPOINT) as partial:
+            partial.write_bytes(torch_bytes(saved))
+        self._last = time.monotonic()
+
+    def _finish(self, engine: OODTrainer) -> None:
+        engine.detector.save(self.folder, self.overwrite)
+        (self.folder / CHECKPOINT).unlink(missing_ok=True)
+        say(f"Saved the model in {self.folder}")
+
+
+def _folders(engine: OODTrainer) -> set[Path]:
+    return {file.parent for case in engine.dataset.cases for file in case.files}

@@ -1,0 +1,7 @@
+"""Training objectives."""
+
+from monai_ood.losses.bigeminal import BigeminalLoss
+from monai_ood.losses.elbo import Batch, ELBOLoss, Loss
+from monai_ood.losses.incp import INCPLoss
+
+__all__ = ["Batch", "BigeminalLoss", "ELBOLoss", "INCPLoss", "Loss"]

@@ -1,0 +1,40 @@
+"""Bigeminal priors (Ran et al., arXiv 2010.01819)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from monai_ood.losses.elbo import Batch, Loss, negative_elbo
+from monai_ood.networks import VAE
+from monai_ood.transforms.simple import Simplification
+
+
+@dataclass
+class BigeminalLoss(Loss):
+    """−ELBO(x; N(0, I)) − ELBO(y; N(0, simple_std² I)), for basic images x and simpler images y.
+
+    Simple inputs get narrow posteriors, which lie far from the basic prior.
+
+    Args:
+        simple_std: the spread of the simple prior; the basic prior's is 1.
+        simplify: derives y from x where no simple set is given.
+    """
+
+    simple_std: float = 0.05
+    simplify: Callable[[Tensor], Tensor] = field(default_factory=Simplification)
+
+    def negatives(self, images: Tensor) -> Tensor:
+        return self.simplify(images)
+
+    def prepare(self, batch: Batch) -> Batch:
+        return batch if "simple" in batch else batch | {"simple": self.simplify(batch["image"])}
+
+    def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
+        basic, simple = batch["image"], batch["simple"]
+        prior_std = torch.cat([basic.new_ones(len(basic)), simple.new_full((len(simple),), float(self.simple_std))])
+        # One pass, so that batch normalisation cannot tell the two sets apart.
+        terms = negative_elbo(network, torch.cat([basic, simple]), prior_std)
+        basic_term, simple_term = terms[: len(basic)].mean(), terms[len(basic) :].mean()
+        return {"loss": basic_term + simple_term, "basic": basic_term, "simple": simple_term}

@@ -1,0 +1,80 @@
+"""Improved noise contrastive priors (Ran et al., arXiv 2007.08128)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from monai_ood.grids import shrink
+from monai_ood.losses.elbo import Batch, Loss, elbo_terms, total
+from monai_ood.networks import VAE
+from monai_ood.networks.posterior import WIDE_STD
+
+
+@dataclass
+class INCPLoss(Loss):
+    """−ELBO on normal data + γ · (KL(q ‖ wide prior) on negatives + contrast · cross-entropy of q's width).
+
+    The vector latent is pulled to the wide prior for an image that is corrupted as a whole, the spatial latent only
+    within a corrupted region. The wide prior is centred on the posterior's own mean, which within a region learns to
+    restore the clean image. The cross-entropy asks the posterior's width to tell negatives from normal data; the
+    published loss has none. The ELBO is taken per value of the image and the other terms per latent variable, so that
+    one γ suits every size.
+
+    Args:
+        whole: corrupts whole images.
+        local: corrupts regions, and returns their mask too.
+        whole_share: the share of a batch that `whole` corrupts.
+        local_share: the share that `local` corrupts, taken from the other end of the batch.
+        gamma: the weight of everything learned from negatives.
+        contrast: the weight of the cross-entropy beside the INCP-KL.
+        whole_weight: the weight of the vector latent's terms beside the spatial latent's.
+        wide_std: the spread of the wide prior.
+    """
+
+    whole: Callable[[Tensor], Tensor] | None = None
+    local: Callable[[Tensor], tuple[Tensor, Tensor]] | None = None
+    whole_share: float = 0.375
+    local_share: float = 0.25
+    gamma: float = 1.0
+    contrast: float = 20.0
+    whole_weight: float = 0.1
+    wide_std: float = WIDE_STD
+
+    def negatives(self, images: Tensor) -> Tensor:
+        if self.whole:
+            return self.whole(images)
+        return self.local(images)[0] if self.local else images
+
+    def prepare(self, batch: Batch) -> Batch:
+        targets = batch["image"].clone()
+        whole, region = targets.new_zeros(len(targets), 1), torch.zeros_like(targets[:, :1])
+        if self.whole and (count := round(len(targets) * self.whole_share)):
+            targets[:count], whole[:count] = self.whole(targets[:count]), 1
+        inputs = targets.clone()
+        if self.local and (count := round(len(targets) * self.local_share)):
+            inputs[-count:], region[-count:] = self.local(targets[-count:])
+        return batch | {"image": inputs, "target": targets, "whole": whole, "region": region}
+
+    def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
+        posteriors = network.encode(batch["image"]).posteriors
+        negative = {
+            name: batch["whole"] if name == "vector" else shrink(batch["region"], q.mean.shape[2:])
+            for name, q in posteriors.items()
+        }
+        # Sampling from a wide posterior would make the reconstruction fight its widening.
+        noise = {name: torch.randn_like(q.mean) * (1 - negative[name]) for name, q in posteriors.items()}
+        _, likelihood, divergences = elbo_terms(network, posteriors, batch["target"], noise=noise)
+        divergence = total(*(kl * (1 - negative[name]) for name, kl in divergences.items()))
+        elbo = (likelihood * (1 - batch["whole"][:, 0]) - divergence).mean() / batch["target"][0].numel()
+
+        incp_kl = contrast = torch.zeros_like(elbo)
+        for name, q in posteriors.items():
+            weight = self.whole_weight if name == "vector" else 1.0
+            incp_kl = incp_kl + weight * (q.incp_kl(self.wide_std) * negative[name]).mean()
+            entropy = functional.binary_cross_entropy_with_logits(q.doubt(self.wide_std), negative[name])
+            contrast = contrast + weight * entropy
+        loss = float(self.gamma) * (incp_kl + float(self.contrast) * contrast) - elbo
+        return {"loss": loss, "elbo": elbo, "incp_kl": incp_kl, "contrast": contrast}

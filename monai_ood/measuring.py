@@ -1,0 +1,58 @@
+"""Running a measure over many cases in batches."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from monai_ood.scores.reference import Measure
+from monai_ood.scores.statistics import Statistics, per_case_statistics
+
+VALUES_A_BATCH = 2**18  # small enough for the processor's cache
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """On a GPU, convolutions use TF32 by default, which would make scores depend on the device and the batch."""
+    cudnn = torch.backends.cudnn
+    with torch.no_grad(), cudnn.flags(enabled=cudnn.enabled, deterministic=True, allow_tf32=False):
+        yield
+
+
+def measure_cases(measure: Measure, cases: list[Tensor], device: torch.device) -> tuple[Statistics, list[Tensor]]:
+    """The statistics with one row a case, and each case's maps if the measure makes any. A case is (items, ...)."""
+    items, counts = torch.cat(cases), [len(case) for case in cases]
+    with full_precision():
+        batches = [measure(batch.to(device)) for batch in items.split(max(1, VALUES_A_BATCH // items[0].numel()))]
+    rows = {name: torch.cat([batch[name] for batch in batches]).cpu() for name in batches[0]}
+    maps = list(rows.pop("map").split(counts)) if "map" in rows else []
+    if len(items) == len(cases):
+        return rows, maps
+    parts = zip(*(values.split(counts) for values in rows.values()), strict=True)
+    return joined(per_case_statistics(dict(zip(rows, part, strict=True))) for part in parts), maps
+
+
+def measure_all(measure: Measure, cases: Iterable[Tensor], device: torch.device) -> Statistics:
+    """As `measure_cases`, in bounded memory: of each map only its `peak` is kept."""
+    chunks = []
+    for chunk in _chunks(cases):
+        rows, maps = measure_cases(measure, chunk, device)
+        chunks.append(rows | ({"peak": torch.stack([item.max() for item in maps])} if maps else {}))
+    return joined(chunks)
+
+
+def joined(parts: Iterable[Statistics]) -> Statistics:
+    listed = list(parts)
+    return {name: torch.cat([part[name] for part in listed]) for name in listed[0]}
+
+
+def _chunks(cases: Iterable[Tensor]) -> Iterator[list[Tensor]]:
+    chunk, values = [], 0
+    for case in cases:
+        chunk.append(case)
+        if (values := values + case.numel()) >= VALUES_A_BATCH:
+            yield chunk
+            chunk, values = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,6 @@
+"""Networks."""
+
+from monai_ood.networks.posterior import Posterior
+from monai_ood.networks.vae import VAE
+
+__all__ = ["VAE", "Posterior"]

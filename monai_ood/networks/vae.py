@@ -1,0 +1,128 @@
+"""One variational autoencoder for signals, pictures and volumes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from monai_ood.grids import channels_last, shrink, space_axes
+from monai_ood.networks.blocks import block, convolution, fold, level_size, unfold
+from monai_ood.networks.posterior import Posterior
+from monai_ood.parts import Part
+
+LOG_VARIANCE_LIMIT = 12.0
+
+
+class Encoding(NamedTuple):
+    posteriors: dict[str, Posterior]  # under "vector", "spatial" or both
+    features: Tensor  # every level's channels, averaged over space
+
+
+class VAE(nn.Module, Part):
+    """A VAE with a vector latent for the image as a whole, a spatial latent for its parts, or both.
+
+    It takes any input size and returns the same size. `forward` reconstructs from the posterior means.
+
+    Args:
+        spatial_dims: 1, 2 or 3.
+        in_channels: channels of the input.
+        channels: the encoder's widths; each level has half the resolution of the one before.
+        decoder_channels: the decoder's widths at the same levels; half the encoder's by default.
+        patch: the first level sees patches of this side, and the spatial latent has one position for each.
+        vector_size: length of the vector latent; 0 for none.
+        spatial_channels: channels of the spatial latent; 0 for none.
+        grid: the vector latent sees the last level averaged to this side.
+        noise_std: the spread of the decoder's Gaussian p(x|z).
+    """
+
+    def __init__(
+        self,
+        spatial_dims: int,
+        in_channels: int = 1,
+        channels: Sequence[int] = (32, 64, 128),
+        decoder_channels: Sequence[int] | None = None,
+        patch: int = 2,
+        vector_size: int = 32,
+        spatial_channels: int = 0,
+        grid: int = 4,
+        noise_std: float = 0.1,
+    ) -> None:
+        super().__init__()
+        if not (vector_size or spatial_channels):
+            raise ValueError("a VAE needs a latent: vector_size and spatial_channels are both 0")
+        widths = decoder_channels or [width // 2 for width in channels]
+        self.spatial_dims, self.in_channels, self.patch, self.grid = spatial_dims, in_channels, patch, grid
+        self.channels, self.decoder_channels, self.depth = channels, widths, len(channels)
+        self.vector_size, self.spatial_channels, self.noise_std = vector_size, spatial_channels, noise_std
+        folded, cells = in_channels * patch**spatial_dims, grid**spatial_dims
+
+        self.down = nn.ModuleList(
+            nn.Sequential(
+                block(spatial_dims, inputs, outputs, 2 if level else 1), block(spatial_dims, outputs, outputs)
+            )
+            for level, (inputs, outputs) in enumerate(pairwise([folded, *channels]))
+        )
+        if vector_size:
+            self.to_vector = nn.Sequential(
+                nn.Linear(channels[-1] * cells + sum(channels), 256), nn.ReLU(), nn.Linear(256, 2 * vector_size)
+            )
+            self.from_vector = nn.Linear(vector_size, widths[-1] * cells)
+            self.expand = nn.ModuleList(block(spatial_dims, deep, shallow) for shallow, deep in pairwise(widths))
+        if spatial_channels:
+            self.narrow = nn.ModuleList(
+                convolution(spatial_dims, deep, shallow, 1) for shallow, deep in pairwise(channels)
+            )
+            self.up = nn.ModuleList(block(spatial_dims, width, width) for width in channels[:-1])
+            self.to_spatial = convolution(spatial_dims, channels[0], 2 * spatial_channels, 1)
+            self.from_spatial = convolution(spatial_dims, spatial_channels, widths[0], 1)
+        self.to_image = nn.Sequential(
+            block(spatial_dims, widths[0], widths[0]), convolution(spatial_dims, widths[0], folded, 1)
+        )
+
+    def encode(self, images: Tensor) -> Encoding:
+        levels, hidden = [], fold(images, self.patch)
+        for stage in self.down:
+            hidden = stage(hidden)
+            levels.append(hidden)
+        features = torch.cat([level.mean(space_axes(level)) for level in levels], 1)
+        posteriors = {}
+        if self.vector_size:
+            layout = shrink(hidden.float(), [self.grid] * self.spatial_dims).flatten(1)
+            posteriors["vector"] = _posterior(self.to_vector(torch.cat([layout, features], 1)))
+        if self.spatial_channels:
+            for level in reversed(range(self.depth - 1)):
+                context = functional.interpolate(self.narrow[level](hidden), levels[level].shape[2:])
+                hidden = self.up[level](levels[level] + context)
+            posteriors["spatial"] = _posterior(self.to_spatial(hidden))
+        return Encoding(posteriors, features.float())
+
+    def decode(self, latents: Mapping[str, Tensor], size: Sequence[int]) -> Tensor:
+        parts = []
+        if self.vector_size:
+            hidden = self.from_vector(latents["vector"]).unflatten(1, (-1, *[self.grid] * self.spatial_dims))
+            hidden = hidden.contiguous(memory_format=channels_last(hidden.ndim))
+            for level in reversed(range(self.depth - 1)):
+                hidden = self.expand[level](functional.interpolate(hidden, level_size(size, self.patch, level + 1)))
+            parts.append(functional.interpolate(hidden, level_size(size, self.patch, 0)))
+        if self.spatial_channels:
+            parts.append(self.from_spatial(latents["spatial"]))
+        return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch, size).float()
+
+    def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
+        """log p(x|z) for each value: the mass of one of 255 grey levels, which is negative as for discrete data."""
+        scale = math.log(255 * self.noise_std * math.sqrt(2 * math.pi))
+        return -0.5 * ((decoded - images) / self.noise_std).square() - scale
+
+    def forward(self, images: Tensor) -> Tensor:
+        posteriors = self.encode(images).posteriors
+        return self.decode({name: posterior.mean for name, posterior in posteriors.items()}, images.shape[2:])
+
+
+def _posterior(parameters: Tensor) -> Posterior:
+    mean, raw = parameters.float().contiguous().chunk(2, 1)
+    # A soft bound keeps exp() finite without the dead gradients of a clamp.
+    return Posterior(mean, LOG_VARIANCE_LIMIT * torch.tanh(raw / LOG_VARIANCE_LIMIT))

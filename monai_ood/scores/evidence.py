@@ -1,0 +1,87 @@
+"""Kinds of evidence that a case is unusual, each measured as a surprise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from monai_ood.parts import Part
+from monai_ood.scores.appearance import APPEARANCE
+from monai_ood.scores.gaussians import distances, fit_gaussians
+from monai_ood.scores.reference import Reference
+from monai_ood.scores.statistics import Statistics
+from monai_ood.scores.surprise import fit_surprise, surprise
+from monai_ood.transforms.fields import interpolation_blur
+
+_FOLDS = 5
+
+
+class Evidence(Part):
+    weight: float  # its prior share of the false alarms, relative to the others
+
+    def fit(self, reference: Reference) -> None:
+        self.state["surprise"] = fit_surprise(self.normal_values(reference))
+
+    def normal_values(self, reference: Reference) -> Tensor:
+        """Learn whatever `value` needs, and return its values on normal cases that it has not learned from."""
+        return self.value(reference.held_out)
+
+    def value(self, statistics: Statistics) -> Tensor:
+        raise NotImplementedError
+
+    def __call__(self, statistics: Statistics) -> Tensor:
+        return surprise(self.value(statistics), self.state["surprise"])
+
+
+@dataclass
+class Large(Evidence):
+    """One statistic, unusual when large."""
+
+    name: str
+    weight: float = 1.0
+
+    def value(self, statistics: Statistics) -> Tensor:
+        return statistics[self.name]
+
+
+@dataclass
+class Atypical(Evidence):
+    """Several statistics, unusual in any direction: their distance under a Gaussian, as in DoSE.
+
+    The network's statistics are fitted on held-out cases alone; those of appearance on the training cases too.
+
+    Args:
+        ridge: shrinkage of the correlations; by default it is estimated.
+        allow_resampling: for appearance in 3D. A volume that has been interpolated once, as any reformatting does,
+            counts as typical.
+    """
+
+    names: Sequence[str]
+    weight: float = 1.0
+    ridge: float | None = None
+    allow_resampling: bool = False
+
+    def normal_values(self, reference: Reference) -> Tensor:
+        rows, variants = self._rows(reference.held_out), []
+        if set(self.names) <= set(APPEARANCE):
+            rows = torch.cat([self._rows(reference.training_appearance()), rows])
+        if self.allow_resampling:
+            blurs = [partial(interpolation_blur, axes=axes) for n in (2, 3) for axes in combinations(range(3), n)]
+            variants = [self._rows(reference.training_appearance(blur)) for blur in blurs]
+
+        # Cases lie in order of subject, so that contiguous folds keep most subjects whole.
+        folds, values = torch.arange(len(rows)) * _FOLDS // len(rows), []
+        for fold in folds.unique():
+            kept = [group[folds[: len(group)] != fold] for group in (rows, *variants)]
+            values.append(distances(rows[folds == fold], fit_gaussians(kept, self.ridge)).amin(1))
+        self.state.update(fit_gaussians([rows, *variants], self.ridge))
+        return torch.cat(values)
+
+    def value(self, statistics: Statistics) -> Tensor:
+        return distances(self._rows(statistics), self.state).amin(1)
+
+    def _rows(self, statistics: Statistics) -> Tensor:
+        return torch.column_stack([statistics[name] for name in self.names])

@@ -1,0 +1,47 @@
+"""The normal data that a score may be fitted on. Calibration cases are never among them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from torch import Tensor
+
+from monai_ood.scores.appearance import appearance
+from monai_ood.scores.statistics import Statistics
+
+Measure = Callable[[Tensor], Statistics]
+Change = Callable[[Tensor], Tensor]
+
+
+@dataclass
+class Reference:
+    """Statistics with one row a case, each computed when it is first asked for.
+
+    Args:
+        over_training: applies a measure to the cases that the network was trained on.
+        over_held_out: the same for the normal cases that it has not seen.
+        measure: the model's statistics of a batch.
+        corrupt: makes the negatives of training.
+        labels: the class of each training case, or −1.
+    """
+
+    over_training: Callable[[Measure], Statistics]
+    over_held_out: Callable[[Measure], Statistics]
+    measure: Measure
+    corrupt: Change
+    labels: Tensor
+
+    @cached_property
+    def training(self) -> Statistics:
+        return self.over_training(self.measure)
+
+    @cached_property
+    def held_out(self) -> Statistics:
+        return self.over_held_out(self.measure)
+
+    @cached_property
+    def negatives(self) -> Statistics:
+        return self.over_held_out(lambda images: self.measure(self.corrupt(images)))
+
+    def training_appearance(self, change: Change | None = None) -> Statistics:
+        return self.over_training(lambda images: appearance(change(images) if change else images))

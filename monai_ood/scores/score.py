@@ -1,0 +1,55 @@
+"""A score turns named statistics into one number a case; larger is more anomalous."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from monai_ood.parts import Part
+from monai_ood.scores.reference import Reference
+from monai_ood.scores.statistics import Statistics
+
+
+class Score(Part):
+    """Returns `score` and any parts of it worth a column. Parts named `local` and `whole` get p-values of their own."""
+
+    def fit(self, reference: Reference) -> None:
+        """Scores that learn nothing need not override this."""
+
+    def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
+        raise NotImplementedError
+
+
+@dataclass
+class SingleStatistic(Score):
+    """One statistic as it is, or negated where larger means more normal, as for the ELBO."""
+
+    name: str
+    negate: bool = False
+
+    def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
+        return {"score": -statistics[self.name] if self.negate else statistics[self.name]}
+
+
+@dataclass
+class ELBORatio(Score):
+    """U(x) = ELBO(x) / the largest ELBO of normal data. ELBOs are negative, so U grows with uncertainty."""
+
+    def fit(self, reference: Reference) -> None:
+        self.state["largest"] = reference.held_out["elbo"].max()
+
+    def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
+        ratio = statistics["elbo"] / self.state["largest"]
+        return {"score": ratio, "elbo_ratio": ratio}
+
+
+@dataclass
+class INCPKLRatio(Score):
+    """−KLR, where KLR(x) = INCP-KL(x) / the largest INCP-KL of a negative. As published, KLR ≤ 1 means OOD."""
+
+    def fit(self, reference: Reference) -> None:
+        self.state["largest"] = reference.negatives["incp_kl"].max().clamp(min=torch.finfo(torch.float32).eps)
+
+    def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
+        ratio = statistics["incp_kl"] / self.state["largest"]
+        return {"score": -ratio, "incp_kl_ratio": ratio}

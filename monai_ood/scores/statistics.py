@@ -1,0 +1,101 @@
+"""From a network and a batch to named statistics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from monai.inferers import Inferer
+from torch import Tensor
+
+from monai_ood.grids import coarser, enlarge, shrink
+from monai_ood.losses.elbo import elbo_terms, total
+from monai_ood.networks import VAE, Posterior
+from monai_ood.networks.posterior import WIDE_STD
+from monai_ood.parts import Part
+from monai_ood.scores.appearance import appearance
+
+Statistics = dict[str, Tensor]
+
+
+class StatisticsInferer(Inferer, Part):
+    """Gives statistics shaped (batch,) or (batch, n), and optionally a `map` shaped (batch, 1, *size).
+
+    A case's statistics must not depend on the rest of its batch.
+    """
+
+    def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
+        raise NotImplementedError
+
+    def restore(self, inputs: Tensor, network: Any) -> Tensor:
+        """The inputs as the network thinks they should look."""
+        return inputs
+
+
+def per_case_statistics(items: Statistics) -> Statistics:
+    """A volume's statistics from those of its slices: the worst for `local`, the mean for the others."""
+    return {name: rows.amax(0, True) if name == "local" else rows.mean(0, True) for name, rows in items.items()}
+
+
+def fixed_noise(like: Tensor, draw: int = 0) -> Tensor:
+    """The same noise for every case, batch and device, so that a sampled score repeats."""
+    generator = torch.Generator().manual_seed(draw)
+    return torch.randn(like.shape[1:], generator=generator).to(like.device).expand_as(like)
+
+
+@dataclass
+class VAEStatistics(StatisticsInferer):
+    """The separate statistics of a VAE.
+
+    `elbo`, `kl` (to the standard prior) and `incp_kl` (to the wide one) are in nats. `doubt` is the log-odds that the
+    vector latent is wide. `residuals` holds the log error at three scales, and `features` the encoder's activations.
+    `local` is the mean over the map's peak, in log-odds for a posterior map.
+
+    Args:
+        map: "posterior", the probability that the spatial latent is wide there, or "residual".
+        flip_axes: the posterior map is averaged with that of the image mirrored along each of these.
+        peak: the share of the image that `local` is taken over.
+    """
+
+    map: str = "posterior"
+    flip_axes: Sequence[int] = ()
+    peak: float = 0.002
+    wide_std: float = WIDE_STD
+
+    def __call__(self, inputs: Tensor, network: VAE, *args: Any, **kwargs: Any) -> Statistics:
+        posteriors, features = network.encode(inputs)
+        noise = {name: fixed_noise(q.mean) for name, q in posteriors.items()}
+        decoded, likelihood, divergences = elbo_terms(network, posteriors, inputs, noise=noise)
+        residual, size = decoded - inputs, inputs.shape[2:]
+        errors = [shrink(residual, coarser(size, scale)).square().flatten(1).mean(1) for scale in (1, 2, 4)]
+        whole = posteriors["vector" if "vector" in posteriors else "spatial"]
+        kl = total(*divergences.values())
+
+        if self.map == "posterior" and "spatial" in posteriors:
+            evidence = self._doubt_map(inputs, network, posteriors["spatial"])
+            anomaly = enlarge(evidence, size).sigmoid()
+        else:
+            evidence = shrink(residual.abs().mean(1, keepdim=True), coarser(size, 4))
+            anomaly = enlarge(evidence, size)
+        return appearance(inputs) | {
+            "elbo": likelihood - kl,
+            "kl": kl,
+            "log_kl": kl.log(),
+            "incp_kl": total(whole.incp_kl(self.wide_std)),
+            "doubt": whole.doubt(self.wide_std).flatten(1).mean(1),
+            "latent_norm": total(whole.mean.square()).log(),
+            "residuals": (torch.stack(errors, 1) + 1e-9).log(),
+            "features": features,
+            "local": evidence.flatten(1).topk(max(1, round(self.peak * evidence[0].numel()))).values.mean(1),
+            "map": anomaly,
+        }
+
+    def restore(self, inputs: Tensor, network: VAE) -> Tensor:
+        return network(inputs)
+
+    def _doubt_map(self, inputs: Tensor, network: VAE, posterior: Posterior) -> Tensor:
+        views = [posterior.doubt(self.wide_std)]
+        for axis in self.flip_axes:
+            mirrored = network.encode(inputs.flip(axis + 2)).posteriors["spatial"]
+            views.append(mirrored.doubt(self.wide_std).flip(axis + 2))
+        return torch.stack(views).mean(0)

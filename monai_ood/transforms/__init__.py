@@ -1,0 +1,23 @@
+"""Preprocessing of single cases; augmentation, negatives and simple sets on whole batches."""
+
+from monai_ood.transforms.augmentation import Augmentation
+from monai_ood.transforms.corruptions import GaussianNoise, StructuredCorruption
+from monai_ood.transforms.head_slices import HeadSlices
+from monai_ood.transforms.head_volumes import HeadVolumes
+from monai_ood.transforms.lesions import LocalCorruption
+from monai_ood.transforms.pictures import Pictures
+from monai_ood.transforms.preprocessing import Prepared, Preprocessing
+from monai_ood.transforms.simple import Simplification
+
+__all__ = [
+    "Augmentation",
+    "GaussianNoise",
+    "HeadSlices",
+    "HeadVolumes",
+    "LocalCorruption",
+    "Pictures",
+    "Prepared",
+    "Preprocessing",
+    "Simplification",
+    "StructuredCorruption",
+]

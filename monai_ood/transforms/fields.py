@@ -1,0 +1,68 @@
+"""Random numbers, smooth random fields and warps, drawn for a whole batch on its device."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from monai_ood.grids import coarser, enlarge, per_case
+
+
+def uniform(like: Tensor, low: float, high: float) -> Tensor:
+    """One number a case."""
+    return per_case(torch.empty(len(like), device=like.device).uniform_(low, high), like)
+
+
+def log_uniform(like: Tensor, low: float, high: float) -> Tensor:
+    return uniform(like, math.log(low), math.log(high)).exp()
+
+
+def chance(like: Tensor, probability: float) -> Tensor:
+    return (uniform(like, 0, 1) < probability).float()
+
+
+def sign(like: Tensor) -> Tensor:
+    return 2 * chance(like, 0.5) - 1
+
+
+def smooth_noise(like: Tensor, cell: float, channels: int = 1, size: Sequence[int] | None = None) -> Tensor:
+    """Gaussian noise drawn every `cell` pixels and enlarged to `size`, by default that of `like`."""
+    size = size or like.shape[2:]
+    knots = [length + 1 for length in coarser(size, cell)]
+    return enlarge(torch.randn(len(like), channels, *knots, device=like.device), size)
+
+
+def coordinates(size: Sequence[int], device: torch.device) -> Tensor:
+    """Pixel centres from −1 to 1, shaped (1, axes, *size)."""
+    axes = [(torch.arange(length, device=device) + 0.5) * 2 / length - 1 for length in size]
+    return torch.stack(torch.meshgrid(axes, indexing="ij"))[None]
+
+
+def sample_at(images: Tensor, positions: Tensor, padding: str = "border", mode: str = "bilinear") -> Tensor:
+    """Interpolate at `positions`, which are laid out like `coordinates`."""
+    if images.ndim == 3:  # grid_sample has no 1D form
+        flat = torch.stack([torch.zeros_like(positions), positions], 1)
+        return sample_at(images[:, :, None], flat, padding, mode)[:, :, 0]
+    grid = positions.movedim(1, -1).flip(-1)
+    return functional.grid_sample(images, grid, mode=mode, padding_mode=padding, align_corners=False)
+
+
+def blur(images: Tensor, std: Tensor) -> Tensor:
+    """Gaussian blur; `std` is in pixels, shaped (batch, axes)."""
+    for axis, length in enumerate(images.shape[2:]):
+        steps = torch.arange(length, device=images.device)
+        weights = torch.softmax(-0.5 * ((steps[:, None] - steps) / std[:, axis, None, None]).square().clamp(max=60), 1)
+        moved = images.movedim(axis + 2, -1)
+        images = (moved.reshape(len(images), -1, length) @ weights).reshape(moved.shape).movedim(-1, axis + 2)
+    return images
+
+
+def interpolation_blur(images: Tensor, axes: Sequence[int]) -> Tensor:
+    """The blur that linear or cubic interpolation leaves along `axes`, at a random strength."""
+    side = uniform(images, 0.02, 0.11)
+    for axis in axes:
+        share = side * uniform(images, 0.8, 1.2)
+        images = images + share * (images.roll(1, axis + 2) + images.roll(-1, axis + 2) - 2 * images)
+    return images

@@ -1,0 +1,80 @@
+"""Preprocessing for brain MRI in 2D: single slices, or volumes slice by slice."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from monai.data import MetaTensor
+from torch import Tensor
+
+from monai_ood.transforms.heads import Heads, field_of_view
+from monai_ood.transforms.intensity import centre_of, foreground, normalise_mri
+from monai_ood.transforms.orientation import VIEW, as_picture
+from monai_ood.transforms.preprocessing import Prepared
+from monai_ood.transforms.resampling import Window
+
+
+@dataclass
+class HeadSlices(Heads):
+    """Normalises intensities and gives square slices. `fit` fills in whatever is None.
+
+    A picture is padded to a square and resized. A volume is cut into axial slices, centred on the head.
+
+    Args:
+        size: the side of a slice, in pixels; by default that of the data, up to `largest_size`.
+        width: the side of a volume's slice, in mm.
+        thickness: thinner slices are merged to this many mm.
+    """
+
+    size: int | None = None
+    largest_size: int = 128
+    channels: int | None = None
+    width: float | None = None
+    thickness: float = 3.0
+
+    spatial_dims = 2
+    levels = ("picture", "volume")
+
+    def fit(self, images: Sequence[MetaTensor]) -> None:
+        self.fit_layout(images)
+        heads = [self.upright(image, VIEW) for image in self.usable(images) if self.level(image) == "volume"]
+        if heads:
+            self.width = self.width or float(1.15 * field_of_view(heads)[1:].max())
+            side = self.width / np.median([head.spacing[1:] for head in heads])
+        else:
+            side = np.median([max(image.shape[1:]) for image in images])
+        self.size = self.size or min(self.largest_size, 8 * math.ceil(side / 8))
+
+    def __call__(self, image: MetaTensor) -> Prepared:
+        return self._slices(image) if image.ndim == 4 and min(image.shape[1:]) > 1 else self._picture(image)
+
+    def weights(self, items: Tensor) -> Tensor:
+        """Slices that graze the head have little to teach."""
+        return foreground(items[:, 0]).flatten(1).mean(1) ** 1.5 + 1e-6
+
+    def _picture(self, image: MetaTensor) -> Prepared:
+        picture, undo = as_picture(image)
+        side = self.size or self.largest_size
+        window = Window(picture.shape[1:], [side] * 2, [max(picture.shape[1:]) / side] * 2)
+        resized = window.take(normalise_mri(self.with_channels(picture))).clamp_(min=0)
+        return Prepared(resized[None], lambda items: undo(window.put_back(items[0])))
+
+    def _slices(self, image: MetaTensor) -> Prepared:
+        values, spacing, undo = self.upright(image, VIEW)
+        shape, side = values.shape[1:], self.size or self.largest_size
+        pixel = (self.width or max(shape[1:] * spacing[1:])) / side
+        step = self.thickness / spacing[0] if self.thickness > 1.5 * spacing[0] else 1.0
+        centre = [(shape[0] - 1) / 2, *centre_of(values)[1:]]
+        window = Window(shape, [math.ceil(shape[0] / step), side, side], [step, *(pixel / spacing[1:])], centre)
+        slices = window.take(values).clamp_(min=0).transpose(0, 1)
+        # Empty slices are left out, or the amount of air around a head would change its statistics.
+        area = foreground(slices[:, 0]).flatten(1).mean(1)
+        kept = area >= 0.03 * area.max()
+
+        def to_input(items: Tensor) -> Tensor:
+            stack = items.new_zeros(len(kept), *items.shape[1:])
+            stack[kept] = items
+            return undo(window.put_back(stack.transpose(0, 1)))
+
+        return Prepared(slices[kept], to_input)

@@ -1,0 +1,64 @@
+"""MRI has no units: put the background at 0 and the typical tissue at one half."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from monai_ood.errors import BlankImageError
+
+TISSUE = 0.5
+BRIGHTEST = 2.0
+_SAMPLES = 200_000
+_USUAL_DARKEST = 0.25  # where the darkest hundredth of a masked brain lies, as a share of its median
+
+
+def normalise_mri(values: Tensor) -> Tensor:
+    """Each channel of (channels, *space) on its own. Any positive scale and any offset give the same result."""
+    return torch.stack([_normalise(channel) for channel in values])
+
+
+def _normalise(values: Tensor) -> Tensor:
+    step = max(1, round((values.numel() / _SAMPLES) ** (1 / values.ndim)))
+    sample = values[(slice(None, None, step),) * values.ndim].numpy().astype(np.float64)
+    padding = _padding(sample)
+    inside = sample[sample != padding] if padding is not None else sample.ravel()
+    if not inside.size:
+        raise BlankImageError("one of its channels is blank, or nearly so")
+    darkest, median = np.quantile(inside, [0.01, 0.5])
+    if padding is None:
+        black = darkest
+    elif darkest - 2.5 * (median - darkest) <= padding <= darkest or median == darkest:
+        black = padding
+    else:
+        # A mask was filled with a value that says nothing of where black lies, as after z-scoring within the brain.
+        black = darkest - (median - darkest) * _USUAL_DARKEST / (1 - _USUAL_DARKEST)
+        values = torch.where(values == padding, black, values)
+    return ((values - black) * (TISSUE / _tissue_level(inside - black))).clamp_(0, BRIGHTEST)
+
+
+def _padding(sample: np.ndarray) -> float | None:
+    """The one value that fills most of the border, where there is one."""
+    border = np.concatenate([sample.take([0, -1], axis).ravel() for axis in range(sample.ndim)])
+    candidates, counts = np.unique(border, return_counts=True)
+    return float(candidates[counts.argmax()]) if counts.max() > 0.5 * border.size else None
+
+
+def _tissue_level(heights: np.ndarray) -> float:
+    """The median of what stands clear of the noise; interpolated, so that coarse quantisation does not make it jump."""
+    bright = heights[heights >= heights.mean()].mean()
+    level = np.quantile(heights[heights >= 0.4 * bright], np.linspace(0.4, 0.6, 21)).mean() if bright > 0 else 0
+    if level <= 0:
+        raise BlankImageError("it is blank, or nearly so")
+    return float(level)
+
+
+def foreground(normalised: Tensor) -> Tensor:
+    """1 in tissue and 0 outside, with a soft step so that rounding cannot flip a voxel."""
+    return (normalised / (0.3 * TISSUE) - 0.75).clamp_(0, 1)
+
+
+def centre_of(normalised: Tensor) -> list[float]:
+    """The centre of the foreground of (channels, *space), in pixels."""
+    weights = foreground(normalised[0])
+    profiles = [weights.movedim(axis, 0).flatten(1).sum(1).double() + 1e-9 for axis in range(weights.ndim)]
+    return [float(profile @ torch.arange(len(profile)).double() / profile.sum()) for profile in profiles]

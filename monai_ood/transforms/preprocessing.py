@@ -1,0 +1,78 @@
+"""The interface between an image as it was read and the network's grid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from monai.data import MetaTensor
+from torch import Tensor
+
+from monai_ood.data.case import Case
+from monai_ood.data.reading import read_case
+from monai_ood.errors import BlankImageError, InputError, about
+from monai_ood.parts import Part
+
+
+@dataclass
+class Prepared:
+    """One case on the network's grid."""
+
+    items: Tensor  # (items, channels, *size): one item, or the slices of a volume
+    to_input: Callable[[Tensor], Tensor]  # from values laid out like `items` to (channels, *the input's shape)
+
+
+class Preprocessing(Part):
+    """Learns its grid from training images, then puts any image on it."""
+
+    spatial_dims: ClassVar[int]  # of the network
+    levels: ClassVar[tuple[str, ...]]  # what it takes: "signal", "picture", "volume"
+    examples: ClassVar[int] = 200  # `fit` needs no more images than this
+    one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
+    channels: int | None
+
+    def read(self, case: Case) -> MetaTensor:
+        return read_case(case, self.spatial_dims)
+
+    def read_checked(self, case: Case) -> tuple[MetaTensor, str]:
+        """The image and its level. Errors name the case."""
+        image = self.read(case)
+        with about(case.name):
+            return image, self.level(image)
+
+    def level(self, image: MetaTensor) -> str:
+        """What kind of case this is, or an error if it cannot be used."""
+        lengths = image.shape[1:]
+        level = {1: "signal", 2: "picture", 3: "volume" if min(lengths) > 1 else "picture"}[len(lengths)]
+        if level not in self.levels:
+            shape = "×".join(map(str, lengths))
+            raise InputError(f"it is a {level} ({shape}), and this model takes {' or '.join(self.levels)}s")
+        low, high = image.as_tensor().flatten(1).aminmax(dim=1)
+        if (low == high).all():
+            raise BlankImageError(f"it is blank: every value is {low[0].item():g}")
+        return level
+
+    def channel_count(self, images: Sequence[MetaTensor]) -> int:
+        """The number of channels that most of `images` have."""
+        counts = [len(without_repeated_channels(image.as_tensor())) for image in images]
+        return max(set(counts), key=counts.count)
+
+    def with_channels(self, values: Tensor) -> Tensor:
+        values = values if len(values) == self.channels else without_repeated_channels(values)
+        if len(values) != self.channels:
+            raise InputError(f"it has {len(values)} channels, and this model takes {self.channels}")
+        return values
+
+    def fit(self, images: Sequence[MetaTensor]) -> None:
+        raise NotImplementedError
+
+    def __call__(self, image: MetaTensor) -> Prepared:
+        raise NotImplementedError
+
+    def weights(self, items: Tensor) -> Tensor:
+        """How often each item should be drawn for training, relative to the others."""
+        return items.new_ones(len(items))
+
+
+def without_repeated_channels(values: Tensor) -> Tensor:
+    """A grey picture is often saved as RGB."""
+    return values[:1] if len(values) == 3 and (values[1:] == values[:1]).all() else values

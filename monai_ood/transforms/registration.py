@@ -1,0 +1,32 @@
+"""Rigid alignment of a head with a template, by SimpleITK."""
+
+import numpy as np
+import SimpleITK as sitk
+from torch import Tensor
+
+
+def align(template: Tensor, head: Tensor, spacing: float) -> np.ndarray:
+    """The 3×4 matrix from a point of `template` to the same place in `head`, in mm from the centres of both grids.
+
+    Both are (X, Y, Z) with voxels of `spacing`, and roughly centred already.
+    """
+    fixed, moving = _centred(template, spacing), _centred(head, spacing)
+    transform = sitk.Euler3DTransform()
+    method = sitk.ImageRegistrationMethod()
+    method.SetMetricAsCorrelation()
+    method.SetInterpolator(sitk.sitkLinear)
+    method.SetInitialTransform(transform, inPlace=True)
+    method.SetOptimizerAsRegularStepGradientDescent(spacing / 2, spacing / 100, 60, gradientMagnitudeTolerance=1e-8)
+    method.SetOptimizerScalesFromPhysicalShift()
+    method.SetShrinkFactorsPerLevel([2, 1])
+    method.SetSmoothingSigmasPerLevel([spacing, 0])
+    method.SetNumberOfWorkUnits(1)  # sums over several threads are not repeatable
+    method.Execute(fixed, moving)
+    return np.column_stack([np.reshape(transform.GetMatrix(), (3, 3)), transform.GetTranslation()])
+
+
+def _centred(values: Tensor, spacing: float) -> sitk.Image:
+    image = sitk.GetImageFromArray(values.numpy().T)
+    image.SetSpacing([spacing] * 3)
+    image.SetOrigin([-spacing * (length - 1) / 2 for length in values.shape])
+    return image
