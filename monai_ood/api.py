@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from monai_ood.bundles import GENERAL_BUNDLE, bundle_folder, overlay_file
+from monai_ood.bundles import bundle_folder, overlay_file, shipped_bundle
 from monai_ood.detector import Detector
 from monai_ood.engines import OODEvaluator, OODTrainer
 from monai_ood.workflow import resolve
@@ -70,12 +70,12 @@ def evaluate(model: Location | Detector, task: Location, out: Location, **option
 
 
 def _run(config: str, model: Location | Detector, data: Any, out: Location, options: dict[str, Any]) -> OODEvaluator:
-    """Always the installed config, which is the same for every bundle: the model folder's own would be code."""
-    values = {
-        "inferer" if isinstance(model, Detector) else "bundle_root": model,
-        "dataset_dir": data,
-        "output_dir": out,
-    }
-    evaluator: OODEvaluator = resolve([GENERAL_BUNDLE / "configs" / f"{config}.yaml"], "evaluator", values | options)
+    """Always the installed config: the model folder's own would be code."""
+    if not isinstance(model, Detector):
+        model = Detector.load(model, options.pop("device", "auto"), options.pop("trust_code", False))
+    path = shipped_bundle(model.about["bundle"]) / "configs" / f"{config}.yaml"
+    evaluator: OODEvaluator = resolve(
+        [path], "evaluator", {"inferer": model, "dataset_dir": data, "output_dir": out} | options
+    )
     evaluator.run()
     return evaluator

@@ -12,7 +12,6 @@ from monai_ood.errors import InputError
 _PACKAGE = Path(__file__).parent
 # A wheel carries them inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
-GENERAL_BUNDLE = SHIPPED / "bundles" / "natural_image"
 
 
 def bundle_names() -> list[str]:
@@ -32,6 +31,11 @@ def bundle_folder(name: str | Path) -> Path:
     raise InputError(f"there is no bundle {str(name)!r}: choose {', '.join(bundle_names())}, or a bundle's folder")
 
 
+def shipped_bundle(name: str) -> Path:
+    """The installed bundle that scores a model of this name; the general one for a bundle of one's own."""
+    return SHIPPED / "bundles" / (name if name in bundle_names() else "natural_image")
+
+
 def overlay_file(kind: str, name: str | Path) -> Path:
     """A shipped overlay or benchmark by name, or a YAML file of one's own."""
     if name in overlay_names(kind):
@@ -44,7 +48,7 @@ def overlay_file(kind: str, name: str | Path) -> Path:
 def bundle_files(recipe: Mapping[str, Any]) -> dict[str, str]:
     """The text files that let MONAI's own commands run a saved model."""
     name, network = recipe["about"]["bundle"], recipe["network"]
-    source = bundle_folder(name) if name in bundle_names() else GENERAL_BUNDLE
+    source = shipped_bundle(name)
     files = {path: (source / path).read_text("utf-8") for path in ("LICENSE", "docs/README.md")}
     for config in ("inference", "evaluate"):
         content = yaml.safe_load((source / "configs" / f"{config}.yaml").read_bytes())

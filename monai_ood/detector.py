@@ -145,6 +145,8 @@ class Detector:
             if not all(map(math.isfinite, parts.values())):
                 result.status = f"{result.path}: its values lie too far outside the training data's range to be scored"
                 continue
+            if "nearest_class" in parts:
+                parts["nearest_class"] = self.about["classes"][int(parts["nearest_class"])]
             parts = self.calibration.p_values(parts, group) | parts
             result.score, result.p_value, result.parts = parts.pop("score"), parts.pop("p_value"), parts
             result.is_ood = result.p_value <= alpha

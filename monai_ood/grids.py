@@ -1,13 +1,17 @@
 """Operations on batches shaped (batch, channels, *space) that work alike in 1, 2 and 3 dimensions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 _LINEAR = {3: "linear", 4: "bilinear", 5: "trilinear"}
-_AVERAGE = {3: functional.adaptive_avg_pool1d, 4: functional.adaptive_avg_pool2d, 5: functional.adaptive_avg_pool3d}
+_AVERAGE: dict[int, Callable[..., Tensor]] = {
+    3: functional.adaptive_avg_pool1d,
+    4: functional.adaptive_avg_pool2d,
+    5: functional.adaptive_avg_pool3d,
+}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
@@ -20,7 +24,7 @@ def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
 def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(batch.shape[2:]) == tuple(size):
         return batch
-    return _AVERAGE[batch.ndim](batch, tuple(size))  # type: ignore[operator]
+    return _AVERAGE[batch.ndim](batch, tuple(size))
 
 
 def resize(batch: Tensor, size: Sequence[int]) -> Tensor:

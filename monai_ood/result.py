@@ -69,15 +69,10 @@ class Result:
     def findings(self) -> list[Finding]:
         return [] if self.map is None or self.mask is None else list_findings(self.map, self.mask, self.affine)
 
-    def release(self) -> None:
-        """Free the full-size map and mask; they are made again when asked for."""
-        for name in ("map", "mask"):
-            self.__dict__.pop(name, None)
-
-    def row(self, map_name: str | None = None) -> dict[str, Any]:
+    def row(self) -> dict[str, Any]:
         """The columns of `scores.csv`."""
         decision = {"score": self.score, "p_value": self.p_value, "is_ood": self.is_ood}
-        return {"path": self.path, "status": self.status, **decision, "map": map_name, **self.parts}
+        return {"path": self.path, "status": self.status, **decision, "map": None, **self.parts, **self.case.place}
 
     def to_pandas(self) -> "pd.DataFrame":
         return Results([self]).to_pandas()

@@ -3,8 +3,12 @@
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from monai_ood.errors import InputError
 
 _INCOMING, _READY = ".incoming", ".ready"
 
@@ -23,14 +27,14 @@ def atomic_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_folder(folder: Path, replaces: Sequence[str] = ()) -> Iterator[Path]:
+def atomic_folder(folder: Path, replaces: Sequence[Path] = ()) -> Iterator[Path]:
     """Yield a folder to fill; its files enter `folder` together or not at all.
 
     One rename commits them. They are then moved into place, those at the top level last; until then `current` finds
-    them. `replaces` names what an earlier run may have left that must not outlive this one.
+    them. `replaces` lists files of an earlier run that must not outlive this one; they go first, in order.
     """
     incoming = folder / _INCOMING
-    _settle(folder)
+    settle(folder)
     shutil.rmtree(incoming, ignore_errors=True)
     incoming.mkdir(parents=True)
     try:
@@ -38,14 +42,26 @@ def atomic_folder(folder: Path, replaces: Sequence[str] = ()) -> Iterator[Path]:
         for path in incoming.rglob("*"):
             if path.suffix in (".pt", ".json", ".csv"):  # flushing thousands of maps would cost more than making them
                 _flush(path)
-        for name in replaces:
-            if (folder / name).is_dir():
-                shutil.rmtree(folder / name)
-            (folder / name).unlink(missing_ok=True)
+        for path in replaces:
+            path.unlink(missing_ok=True)
+        for emptied in {path.parent for path in replaces} - {folder}:
+            with suppress(OSError):
+                emptied.rmdir()
         incoming.rename(folder / _READY)
     finally:
         shutil.rmtree(incoming, ignore_errors=True)
-    _settle(folder)
+    settle(folder)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Two runs in one folder would mix their files."""
+    try:
+        held = FileLock(folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"{folder}: another run is writing to it") from None
+    with held:
+        yield
 
 
 def current(folder: Path, name: str) -> Path:
@@ -54,7 +70,8 @@ def current(folder: Path, name: str) -> Path:
     return waiting if waiting.exists() else folder / name
 
 
-def _settle(folder: Path) -> None:
+def settle(folder: Path) -> None:
+    """Finish moving what a killed run had committed."""
     ready = folder / _READY
     if not ready.exists():
         return

@@ -1,11 +1,12 @@
 """The `monai-ood` command. Each subcommand imports what it needs when it runs, so that help and errors are instant."""
 
 import io
+import pkgutil
 import sys
+from importlib import import_module
 
 import typer
 
-from monai_ood.cli import fitting, inspecting, scoring, trying
 from monai_ood.errors import InputError
 
 app = typer.Typer(
@@ -14,9 +15,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (trying.demo, fitting.fit, scoring.score, scoring.evaluate, trying.benchmark):
-    app.command()(command)
-app.command("list")(inspecting.list_cases)
+for module in pkgutil.iter_modules(__path__):
+    for name, command in getattr(import_module(f"{__name__}.{module.name}"), "COMMANDS", {}).items():
+        app.command(name)(command)
 
 
 def main() -> None:

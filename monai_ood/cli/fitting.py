@@ -32,3 +32,6 @@ def fit(
         inputs, bundle, method=method, score=score, out=out, overwrite=overwrite, simple=simple, series=series,
         steps=steps, minutes=minutes, alpha=alpha, seed=seed, device=device, overrides=settings,
     )  # fmt: skip
+
+
+COMMANDS = {"fit": fit}

@@ -31,3 +31,6 @@ def list_cases(
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
     passed = count(listing.passed_over, "other file")
     typer.echo(f"{count(len(listing.cases), 'case')}; {passed} passed over. Subjects: {listing.subject_source}")
+
+
+COMMANDS = {"list": list_cases}

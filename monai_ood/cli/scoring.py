@@ -49,3 +49,6 @@ def evaluate(
     )  # fmt: skip
     typer.echo("\n".join(summary_lines(metrics)))
     raise typer.Exit(1 if metrics["failed"] else 0)
+
+
+COMMANDS = {"score": score, "evaluate": evaluate}

@@ -41,3 +41,6 @@ def benchmark(
     from monai_ood.benchmark.running import run_benchmark
 
     typer.echo(run_benchmark(runs, out, device))
+
+
+COMMANDS = {"demo": demo, "benchmark": benchmark}

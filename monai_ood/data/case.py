@@ -32,6 +32,7 @@ class Case:
     error: str | None = None
     sources: tuple[Source, ...] = ()  # several where sequences are stacked as channels
     subject_source: str | None = None  # how the subject is known, in words
+    place: Mapping[str, Any] = field(default_factory=dict, hash=False)  # where in its file it lies, as columns
 
 
 @dataclass(frozen=True)

@@ -31,4 +31,4 @@ class Inputs:
             say(f"Passed over {count(self.listing.passed_over, 'file')} that hold no image or signal")
         if skipped := sum(case.skipped for case in self.listing.cases):
             say(f"Skipped {count(skipped, 'case')} that --series does not select")
-        return self.listing.cases
+        return preprocessing.divide(self.listing.cases, fitting=self.section == "training")

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import torch
-from filelock import FileLock, Timeout
 from ignite.engine import Events
 
 from monai_ood.console import say
@@ -14,7 +13,7 @@ from monai_ood.engines import FitEvents, OODTrainer
 from monai_ood.errors import InputError
 from monai_ood.model_folder import require_room, torch_bytes
 from monai_ood.settings import flag
-from monai_ood.storage import atomic_file
+from monai_ood.storage import atomic_file, locked
 
 CHECKPOINT = ".checkpoint.pt"
 
@@ -43,10 +42,7 @@ class ModelSaver:
         root = self.folder.resolve()
         if any(parent.resolve().is_relative_to(root) for parent in _folders(engine)):
             raise InputError(f"{self.folder}: the training data lie in it; choose another folder for the model")
-        try:
-            engine.resources.enter_context(FileLock(self.folder / ".lock", timeout=0))
-        except Timeout:
-            raise InputError(f"{self.folder}: another fit is writing to it") from None
+        engine.resources.enter_context(locked(self.folder))
         self._identity, self._last = json.dumps([engine.settings(), engine.dataset.fingerprint()]), -float("inf")
         if not (self.folder / CHECKPOINT).exists():
             return

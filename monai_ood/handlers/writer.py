@@ -11,17 +11,14 @@ from ignite.engine import Events
 from monai_ood.console import count, say
 from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
-from monai_ood.errors import InputError
+from monai_ood.report.folder import require_own_key, results_folder
 from monai_ood.report.map_files import write_image
 from monai_ood.report.tables import write_table
 from monai_ood.result import Result
 from monai_ood.settings import flag
-from monai_ood.storage import atomic_file, atomic_folder, current
+from monai_ood.storage import atomic_file
 
 SCORES, FINDINGS, METRICS = "scores.csv", "findings.csv", "metrics.json"
-_FOLDERS = ("maps", "masks")
-OUTPUTS = (SCORES, FINDINGS, METRICS, *_FOLDERS)
-_MARKER = ".monai-ood"  # such a folder is ours to replace, and is not searched for cases
 _COLUMNS = ("path", "status", "score", "p_value", "is_ood", "map")
 _FINDING_COLUMNS = ("path", "finding", "peak", "x_mm", "y_mm", "z_mm", "volume_ml", "pixels", "index")
 _FAILURES_SHOWN = 20
@@ -51,7 +48,8 @@ class ResultWriter:
         engine.add_event_handler(Events.COMPLETED, self._finish)
 
     def _start(self, engine: OODEvaluator) -> None:
-        self._require_room(engine)
+        if self.pseudonymise:
+            require_own_key(self.key_file)
         self._rows: list[dict[str, Any]] = []
         self._findings: list[dict[str, Any]] = []
         self._failures = 0
@@ -60,27 +58,8 @@ class ResultWriter:
             case.name: f"case-{number:05d}" if self.pseudonymise else case.name
             for number, case in enumerate(engine.cases, start=1)
         }
-        engine.state.folder = engine.resources.enter_context(atomic_folder(self.folder, OUTPUTS))
-
-    def _require_room(self, engine: OODEvaluator) -> None:
-        if self.folder.is_file():
-            raise InputError(f"{self.folder}: it is a file, and results need a folder")
-        earlier_run = _starts_with(current(self.folder, SCORES), ",".join(_COLUMNS))
-        existing = [self.folder / name for name in OUTPUTS if (self.folder / name).exists()]
-        # After a run that was killed while it replaced an earlier one, only its unfinished folder says whose these are.
-        ours = earlier_run or (self.folder / ".incoming").exists() or (self.folder / ".ready").exists()
-        foreign = [path for path in existing if not ((path / _MARKER).exists() if path.is_dir() else ours)]
-        if self.pseudonymise and self.key_file.exists() and not _starts_with(self.key_file, "pseudonym,path"):
-            foreign.append(self.key_file)
-        if foreign:
-            raise InputError(
-                f"{foreign[0]}: it is not from an earlier run and would be overwritten; choose another --out"
-            )
-        for path in map(Path.resolve, existing):
-            if path.is_dir() and any(
-                file.resolve().is_relative_to(path) for case in engine.cases for file in case.files
-            ):
-                raise InputError(f"{path}: it holds inputs of this run and would be overwritten; choose another --out")
+        inputs = (file for case in engine.cases for file in (*case.files, case.mask) if file)
+        engine.state.folder = engine.resources.enter_context(results_folder(self.folder, inputs))
 
     def _add(self, engine: OODEvaluator) -> None:
         for result in engine.state.output:
@@ -123,22 +102,12 @@ class ResultWriter:
         write_table(state.folder / SCORES, self._rows, _COLUMNS)
         if self.maps:
             write_table(state.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
-        for name in _FOLDERS:
-            if (state.folder / name).exists():
-                (state.folder / name / _MARKER).touch()
         if self.pseudonymise:
             with atomic_file(self.key_file) as partial:
                 write_table(partial, ({"pseudonym": name, "path": path} for path, name in state.names.items()))
             say(f"The key to the pseudonyms is {self.key_file}")
         failed = f"; {state.failed:,} failed" if state.failed else ""
         say(f"Scored {count(state.scored, 'case')}: {state.flagged:,} flagged at alpha {engine.alpha:g}{failed}")
-
-
-def _starts_with(path: Path, header: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(header)) == header.encode()
 
 
 def _scrubbed(message: str, case: Case, pseudonym: str) -> str:

@@ -42,7 +42,7 @@ def unfold(folded: Tensor, patch: int, size: Sequence[int]) -> Tensor:
     split = folded.reshape(batch, -1, *[patch] * dims, *grid)
     order = [axis for dim in range(dims) for axis in (2 + dims + dim, 2 + dim)]
     images = split.permute(0, 1, *order).reshape(batch, -1, *[length * patch for length in grid])
-    return images[(..., *[slice(length) for length in size])]
+    return images[tuple(slice(length) for length in (batch, images.shape[1], *size))]
 
 
 def level_size(size: Sequence[int], patch: int, level: int) -> list[int]:

@@ -14,7 +14,7 @@ from monai_ood.scores.statistics import Statistics
 
 
 def _whole() -> list[Evidence]:
-    return [Large("doubt"), Atypical(["doubt", "latent_norm", "log_kl", "residuals"])]
+    return [Large("doubt"), Atypical(["doubt", "latent_norm", "log_kl", "residuals", "features"])]
 
 
 @dataclass
@@ -27,13 +27,15 @@ class CombinedScore(Score):
         reported: scores whose parts are given beside this one, without affecting it.
     """
 
-    local: Sequence[Evidence] = field(default_factory=lambda: [Large("local")])
+    local: Sequence[Evidence] = field(default_factory=lambda: [Large("local", weight=0.4)])
     whole: Sequence[Evidence] = field(default_factory=_whole)
     reported: Sequence[Score] = field(default_factory=lambda: [ELBORatio(), INCPKLRatio()])
 
     def fit(self, reference: Reference) -> None:
-        for part in (*self.local, *self.whole, *self.reported):
-            part.fit(reference)
+        for evidence in (*self.local, *self.whole):
+            evidence.fit(reference)
+        for score in self.reported:
+            score.fit(reference)
 
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
         parts = {

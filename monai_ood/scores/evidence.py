@@ -17,6 +17,7 @@ from monai_ood.scores.surprise import fit_surprise, surprise
 from monai_ood.transforms.fields import interpolation_blur
 
 _FOLDS = 5
+_ENOUGH_HELD_OUT = 500
 
 
 class Evidence(Part):
@@ -51,7 +52,8 @@ class Large(Evidence):
 class Atypical(Evidence):
     """Several statistics, unusual in any direction: their distance under a Gaussian, as in DoSE.
 
-    The network's statistics are fitted on held-out cases alone; those of appearance on the training cases too.
+    Where held-out cases are few, the training cases inform the Gaussian too. What counts as a surprising distance is
+    still judged on held-out cases, unless the statistics need no network.
 
     Args:
         ridge: shrinkage of the correlations; by default it is estimated.
@@ -66,8 +68,12 @@ class Atypical(Evidence):
 
     def normal_values(self, reference: Reference) -> Tensor:
         rows, variants = self._rows(reference.held_out), []
+        unseen = len(rows)
         if set(self.names) <= set(APPEARANCE):
             rows = torch.cat([self._rows(reference.training_appearance()), rows])
+            unseen = len(rows)
+        elif unseen < _ENOUGH_HELD_OUT:
+            rows = torch.cat([self._rows(reference.training), rows])
         if self.allow_resampling:
             blurs = [partial(interpolation_blur, axes=axes) for n in (2, 3) for axes in combinations(range(3), n)]
             variants = [self._rows(reference.training_appearance(blur)) for blur in blurs]
@@ -78,7 +84,7 @@ class Atypical(Evidence):
             kept = [group[folds[: len(group)] != fold] for group in (rows, *variants)]
             values.append(distances(rows[folds == fold], fit_gaussians(kept, self.ridge)).amin(1))
         self.state.update(fit_gaussians([rows, *variants], self.ridge))
-        return torch.cat(values)
+        return torch.cat(values)[-unseen:]
 
     def value(self, statistics: Statistics) -> Tensor:
         return distances(self._rows(statistics), self.state).amin(1)

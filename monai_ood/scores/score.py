@@ -11,7 +11,10 @@ from monai_ood.scores.statistics import Statistics
 
 
 class Score(Part):
-    """Returns `score` and any parts of it worth a column. Parts named `local` and `whole` get p-values of their own."""
+    """Returns `score` and any parts of it worth a column. Parts named `local` and `whole` get p-values of their own.
+
+    A part named `nearest_class` is an index into the training classes, and is written as that class's name.
+    """
 
     def fit(self, reference: Reference) -> None:
         """Scores that learn nothing need not override this."""

@@ -62,7 +62,7 @@ class VAEStatistics(StatisticsInferer):
     peak: float = 0.002
     wide_std: float = WIDE_STD
 
-    def __call__(self, inputs: Tensor, network: VAE, *args: Any, **kwargs: Any) -> Statistics:
+    def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         posteriors, features = network.encode(inputs)
         noise = {name: fixed_noise(q.mean) for name, q in posteriors.items()}
         decoded, likelihood, divergences = elbo_terms(network, posteriors, inputs, noise=noise)

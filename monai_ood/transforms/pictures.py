@@ -23,7 +23,7 @@ class Pictures(Preprocessing):
     Args:
         size: rows and columns; by default the training pictures' median, reduced to `longest_side`.
         channels: 3 if any training picture has colour. Grey and colour pictures are converted to match.
-        value_range: black and white for data deeper than 8 bits, such as DICOM. Pictures with 8 bits use 0 to 255.
+        value_range: black and white, where the training data are deeper than 8 bits. Otherwise each file's own.
     """
 
     size: Sequence[int] | None = None
@@ -45,7 +45,7 @@ class Pictures(Preprocessing):
             coloured = any(len(without_repeated_channels(picture)) == 3 for picture in pictures)
             self.channels = 3 if usual == 1 and coloured else usual
         deep = [picture for image, picture in zip(images, pictures, strict=True) if _eight_bit_white(image) is None]
-        if self.value_range is None and 2 * len(deep) > len(pictures):
+        if self.value_range is None and len(deep) > 0.8 * len(pictures):
             lows, highs = np.array([[picture.min().item(), picture.max().item()] for picture in deep]).T
             self.value_range = [float(np.quantile(lows, 0.05)), float(np.quantile(highs, 0.95))]
 
@@ -57,7 +57,7 @@ class Pictures(Preprocessing):
         return Prepared(scaled[None], lambda items: undo(_resized(items[0], shape)))
 
     def _range(self, image: MetaTensor, picture: Tensor) -> Sequence[float]:
-        if self.value_range is not None and image.meta["white"] != 255:
+        if self.value_range is not None:
             return self.value_range
         white = image.meta["white"] or _eight_bit_white(image)
         return (0, white) if white else (picture.min().item(), picture.max().item())

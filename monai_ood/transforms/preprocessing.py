@@ -30,6 +30,10 @@ class Preprocessing(Part):
     one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
     channels: int | None
 
+    def divide(self, cases: list[Case], fitting: bool) -> list[Case]:
+        """Where one file holds many cases, such as the cells of a slide, replace it by them."""
+        return cases
+
     def read(self, case: Case) -> MetaTensor:
         return read_case(case, self.spatial_dims)
 

@@ -16,10 +16,12 @@ def align(template: Tensor, head: Tensor, spacing: float) -> np.ndarray:
     method.SetMetricAsCorrelation()
     method.SetInterpolator(sitk.sitkLinear)
     method.SetInitialTransform(transform, inPlace=True)
-    method.SetOptimizerAsRegularStepGradientDescent(spacing / 2, spacing / 100, 60, gradientMagnitudeTolerance=1e-8)
-    method.SetOptimizerScalesFromPhysicalShift()
-    method.SetShrinkFactorsPerLevel([2, 1])
-    method.SetSmoothingSigmasPerLevel([spacing, 0])
+    method.SetOptimizerAsRegularStepGradientDescent(
+        spacing / 4, spacing / 250, 100, relaxationFactor=0.6, gradientMagnitudeTolerance=1e-8
+    )
+    # Steps in mm and in radians converge together when a radian counts as this many mm.
+    method.SetOptimizerScales([1, 1, 1, *[(4 * spacing) ** -2] * 3])
+    method.SetSmoothingSigmasPerLevel([0.7 * spacing])
     method.SetNumberOfWorkUnits(1)  # sums over several threads are not repeatable
     method.Execute(fixed, moving)
     return np.column_stack([np.reshape(transform.GetMatrix(), (3, 3)), transform.GetTranslation()])

@@ -1,6 +1,6 @@
 # Scores new cases with a fitted model.
 imports:
-  - $import monai_ood.workflow
+  - $import monai_ood.workflow as workflow
 bundle_root: .  # the folder of a fitted model
 dataset_dir: null
 output_dir: null
@@ -34,6 +34,6 @@ evaluator:
   val_handlers: "@handlers"
 
 initialize:
-  - $monai_ood.workflow.check_overrides()
+  - $workflow.check_overrides()
 run:
-  - $monai_ood.workflow.run(@evaluator, @output_dir)
+  - $workflow.run(@evaluator, @output_dir)

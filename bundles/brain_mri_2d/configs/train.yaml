@@ -1,6 +1,6 @@
 # Fits a detector for brain MRI, slice by slice.
 imports:
-  - $import monai_ood.workflow
+  - $import monai_ood.workflow as workflow
 bundle_root: .
 dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
 output_dir: null
@@ -48,6 +48,8 @@ loss:
 statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [1]}
 score:
   _target_: monai_ood.scores.CombinedScore
+  local:
+    - {_target_: monai_ood.scores.Large, name: local}
   whole:
     - {_target_: monai_ood.scores.Large, name: doubt, weight: 0.01}
     - {_target_: monai_ood.scores.Atypical, names: [spectrum], weight: 0.01}
@@ -83,6 +85,6 @@ train:
     train_handlers: "@train#handlers"
 
 initialize:
-  - $monai_ood.workflow.check_overrides()
+  - $workflow.check_overrides()
 run:
-  - $monai_ood.workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir)

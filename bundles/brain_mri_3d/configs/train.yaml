@@ -1,6 +1,6 @@
 # Fits a detector for brain MRI volumes.
 imports:
-  - $import monai_ood.workflow
+  - $import monai_ood.workflow as workflow
 bundle_root: .
 dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
 output_dir: null
@@ -45,6 +45,8 @@ loss:
 statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0005}
 score:
   _target_: monai_ood.scores.CombinedScore
+  local:
+    - {_target_: monai_ood.scores.Large, name: local}
   whole:
     - {_target_: monai_ood.scores.Atypical, names: [spectrum], ridge: 0.01, allow_resampling: true}
     - {_target_: monai_ood.scores.Atypical, names: [layout]}
@@ -80,6 +82,6 @@ train:
     train_handlers: "@train#handlers"
 
 initialize:
-  - $monai_ood.workflow.check_overrides()
+  - $workflow.check_overrides()
 run:
-  - $monai_ood.workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir)

@@ -1,6 +1,6 @@
 # Fits a detector for any 2D picture.
 imports:
-  - $import monai_ood.workflow
+  - $import monai_ood.workflow as workflow
 bundle_root: .
 dataset_dir: null  # a folder, a CSV or a Decathlon data list of normal cases
 output_dir: null
@@ -11,7 +11,7 @@ device: auto
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 3000
+steps: 2500
 batch_size: null
 learning_rate: 0.006
 
@@ -61,6 +61,6 @@ train:
     train_handlers: "@train#handlers"
 
 initialize:
-  - $monai_ood.workflow.check_overrides()
+  - $workflow.check_overrides()
 run:
-  - $monai_ood.workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir)

@@ -1,0 +1,45 @@
+"""Shared by the tests."""
+
+import csv
+import subprocess
+import sys
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+import monai_ood
+from monai_ood.cli import app
+
+ROOT = Path(__file__).resolve().parents[1]
+SMALL = {"network_def#channels": [12, 16, 16], "network_def#decoder_channels": [8, 8, 8], "batch_size": 16}
+
+
+def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
+    """For tests of everything but accuracy."""
+    return monai_ood.fit(inputs, bundle, steps=steps, device="cpu", overrides=SMALL | (overrides or {}), **options)
+
+
+def command(*arguments):
+    """Run `monai-ood` in this process. An InputError is raised, not printed."""
+    return CliRunner().invoke(app, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def python(*arguments, **options):
+    return subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def read_rows(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def write_rows(path, rows):
+    with Path(path).open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def all_bytes(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in sorted(folder.rglob("*")) if path.is_file()}
