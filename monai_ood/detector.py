@@ -152,7 +152,7 @@ class Detector:
             result.is_ood = result.p_value <= alpha
             if maps:
                 result.make_map = partial(_on_input_grid, prepared.to_input, maps[index])
-                result.map_threshold = self.calibration.map_threshold(alpha, group)
+                result.map_threshold = self.calibration.map_threshold(group)
         return [result for result, _ in waiting]
 
 

@@ -98,7 +98,7 @@ def test_surprise_is_minus_log_of_the_tail():
     torch.testing.assert_close(surprise(7 * values, fit_surprise(7 * normal)), values, rtol=0.05, atol=0.05)
 
 
-def test_the_map_threshold_lets_alpha_of_normal_maps_through():
+def test_the_map_threshold_is_not_set_by_one_odd_normal_case():
     calibration = Calibration(0.05)
-    calibration.fit({"score": torch.zeros(99)}, [None] * 99, peaks=torch.arange(99.0))
-    assert calibration.map_threshold(0.05) == 94  # 5 of the 100 gaps lie above it
+    calibration.fit({"score": torch.zeros(21)}, [None] * 21, peaks=torch.tensor([*range(20), 1e6]))
+    assert calibration.map_threshold() == 18

@@ -40,6 +40,7 @@ class OODTrainer(Trainer):
         network: a template. It is built again for the data's channels and classes, with weights drawn from `seed`.
         minutes: if given, `steps` becomes as many as take this long.
         batch_size: by default it follows the size of the images.
+        augment_below: augment only when there are fewer training items than this.
         about: the names of the bundle and the method, for the record.
     """
 
@@ -57,6 +58,7 @@ class OODTrainer(Trainer):
         batch_size: int | None = None,
         learning_rate: float = 6e-3,
         augmentation: Callable[[Tensor], Tensor] | None = None,
+        augment_below: int | None = None,
         seed: int = 0,
         about: dict[str, str] | None = None,
         train_handlers: Sequence[Any] | None = None,
@@ -66,6 +68,7 @@ class OODTrainer(Trainer):
         self.minutes = None if minutes is None else positive("minutes", minutes)
         self.batch_size = None if batch_size is None else max(2, round(positive("batch_size", batch_size)))
         self.learning_rate, self.seed = positive("learning_rate", learning_rate), int(seed)
+        self.augment_below = augment_below
         self.about = about or {"bundle": "custom", "method": "custom"}
         self.resources = ExitStack()
         super().__init__(
@@ -85,6 +88,8 @@ class OODTrainer(Trainer):
         self.dataset.load()
         with self.resources, torch.random.fork_rng([self.state.device] if self.state.device.type == "cuda" else []):
             self.batches = Batches(self.dataset, self.batch_size, self.state.device)
+            if self.augment_below and len(self.batches.items) >= self.augment_below:
+                self.augmentation = None
             self._initialise()
             self.fire_event(FitEvents.BEFORE_TRAINING)
             if self.minutes and not self.state.iteration:

@@ -6,15 +6,17 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
-from monai_ood.grids import shrink
+from monai_ood.grids import coarser, enlarge, shrink
+from monai_ood.transforms.fields import blur
+from monai_ood.transforms.intensity import foreground
 
-APPEARANCE = ("spectrum", "layout")
-_BAND_EDGES = (0.08, 0.2, 0.35, 0.5, 0.7)  # shares of the Nyquist frequency; above them, resampling has too much say
-_CELLS = 5
+APPEARANCE = ("spectrum", "shading")
+_BAND_EDGES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)  # shares of the Nyquist frequency; above them, resampling rules
+_SHADING_GRID, _SHADING_WIDTH = 10, 1.5
 
 
 def appearance(images: Tensor) -> dict[str, Tensor]:
-    return {"spectrum": spectrum(images), "layout": shrink(images, [_CELLS] * (images.ndim - 2)).flatten(1)}
+    return {"spectrum": spectrum(images), "shading": shading(images)}
 
 
 def spectrum(images: Tensor) -> Tensor:
@@ -26,3 +28,18 @@ def spectrum(images: Tensor) -> Tensor:
         power = (images.movedim(axis, -1) @ cosines).square().flatten(1, -2).mean(1)
         bands += [power[:, int(low * length) : int(high * length) + 1].mean(1) for low, high in pairwise(_BAND_EDGES)]
     return (torch.stack(bands, 1) + 1e-7).log()
+
+
+def shading(images: Tensor) -> Tensor:
+    """How the brightest tissue varies across the image, on a coarse grid.
+
+    Following the brightest tissue leaves anatomy out, so that what remains is the coil's field, ghosts and the like.
+    """
+    dims = images.ndim - 2
+    values, grid = shrink(images, coarser(images.shape[2:], 2)), [_SHADING_GRID] * dims
+    weights = tissue = foreground(values)
+    width = images.new_full((len(images), dims), _SHADING_WIDTH)
+    for _ in range(4):
+        surface = blur(shrink(values * weights, grid), width) / (blur(shrink(weights, grid), width) + 1e-6)
+        weights = tissue * (0.02 + torch.sigmoid(100 * (values - enlarge(surface, values.shape[2:]))))
+    return shrink(surface, [_SHADING_GRID // 2] * dims).flatten(1)

@@ -66,10 +66,12 @@ class Calibration(Part):
             for name, normal in normals.items()
         }
 
-    def map_threshold(self, alpha: float, group: str | None = None) -> float:
-        """The value that the map of a normal case passes anywhere with a probability of at most alpha."""
-        peaks = self.normal("peak", group).sort(descending=True).values
-        return float(peaks[math.floor(alpha * (len(peaks) + 1) + 1e-9) - 1])
+    def map_threshold(self, group: str | None = None) -> float:
+        """The value that the map of one normal case in ten passes somewhere.
+
+        Not one in 1/alpha: a single incidental lesion among the calibration cases would then hide every finding.
+        """
+        return float(torch.quantile(self.normal("peak", group), 0.9))
 
     def _index(self, group: str | None) -> int:
         return list(self.groups).index(group) if group is not None and group in self.groups else -1

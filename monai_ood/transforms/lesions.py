@@ -36,7 +36,7 @@ class LocalCorruption:
         tissue = self._tissue(small)
         spread = small.new_full((len(small), small.ndim - 2), max(small.shape[2:]) / 20)
         interior = blur(tissue, spread)
-        depth, nearest = self._depths(small, interior).max(1, keepdim=True)
+        depth, nearest = self._depths(small, self._preference(small, interior, spread)).max(1, keepdim=True)
 
         weight = (depth / self._each(nearest, 0.08, 0.8) + 0.5).clamp_(-2, 3)
         weight = enlarge(weight, size).clamp_(0, 1)
@@ -59,17 +59,25 @@ class LocalCorruption:
             return torch.ones_like(images[:, :1])
         return (images[:, :1] / (0.8 * self.foreground) - 0.75).clamp_(0, 1)
 
+    def _preference(self, small: Tensor, interior: Tensor, spread: Tensor) -> Tensor:
+        """Where regions are centred: deep in the anatomy, or else mostly on what stands out from the border."""
+        if self.foreground is not None:
+            return interior**6
+        border = torch.cat([small[..., 0].flatten(2), small[..., -1].flatten(2)], 2).median(2).values
+        stands_out = (small - per_case(border, small)).abs().amax(1, keepdim=True) > 0.06
+        return blur(stands_out.float(), spread) ** 4 + 0.03
+
     def _each(self, nearest: Tensor, low: float, high: float, signed: bool = False) -> Tensor:
         """A log-uniform number for each region, spread over the pixels nearest to that region."""
         slots = torch.empty(len(nearest) * self.regions, device=nearest.device)
         values = log_uniform(slots, low, high) * (sign(slots) if signed else 1)
         return values.view(len(nearest), -1).gather(1, nearest.flatten(1)).view_as(nearest)
 
-    def _depths(self, small: Tensor, interior: Tensor) -> Tensor:
+    def _depths(self, small: Tensor, preference: Tensor) -> Tensor:
         """One channel a region: 1 at its centre, 0 on its outline, negative outside."""
         positions = coordinates(small.shape[2:], small.device).flatten(2)
         dims, side = positions.shape[1], max(small.shape[2:])
-        chosen = torch.multinomial(interior.flatten(1) ** 6 + 1e-12, self.regions, replacement=True).flatten()
+        chosen = torch.multinomial(preference.flatten(1) + 1e-12, self.regions, replacement=True).flatten()
         offsets = positions - positions[0].T[chosen, :, None]
         stretch = torch.eye(dims, device=small.device) + 0.2 * torch.randn(len(chosen), dims, dims, device=small.device)
         distance = (stretch @ offsets).square_().sum(1).sqrt_()

@@ -49,7 +49,7 @@ score:
     - {_target_: monai_ood.scores.Large, name: local}
   whole:
     - {_target_: monai_ood.scores.Atypical, names: [spectrum], ridge: 0.01, allow_resampling: true}
-    - {_target_: monai_ood.scores.Atypical, names: [layout]}
+    - {_target_: monai_ood.scores.Atypical, names: [shading], ridge: 0.5}
 
 train:
   dataset:

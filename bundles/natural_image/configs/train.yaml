@@ -16,7 +16,8 @@ batch_size: null
 learning_rate: 0.006
 
 preprocessing: {_target_: monai_ood.transforms.Pictures}
-augmentation: null
+augmentation: {_target_: monai_ood.transforms.Augmentation, degrees: 10, zoom: 0.1, shift: 0.1, moved: 0.6, gain: 0.15}
+augment_below: 1000  # with more pictures it would only blur what is normal
 network_def:
   _target_: monai_ood.networks.VAE
   spatial_dims: 2
@@ -26,7 +27,8 @@ network_def:
 loss:
   _target_: monai_ood.losses.INCPLoss
   whole: {_target_: monai_ood.transforms.StructuredCorruption, strength: [0.12, 0.9]}
-  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.1, 0.6]}
+  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.08, 0.5]}
+  local_share: 0.375
 statistics: {_target_: monai_ood.scores.VAEStatistics}
 score: {_target_: monai_ood.scores.CombinedScore}
 
@@ -51,6 +53,7 @@ train:
     network: "@network_def"
     loss: "@loss"
     augmentation: "@augmentation"
+    augment_below: "@augment_below"
     device: "@device"
     max_epochs: 1
     steps: "@steps"
