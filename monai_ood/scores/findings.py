@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 # A finding is outlined at this share of its own peak, as is usual for PET.
-OUTLINE = 0.4
+OUTLINE = 0.5
 
 
 @dataclass(frozen=True)

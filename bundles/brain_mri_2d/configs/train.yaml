@@ -41,8 +41,8 @@ loss:
   local:
     _target_: monai_ood.transforms.LocalCorruption
     regions: 4
-    radius: [0.06, 0.4]
-    contrast: [0.1, 0.55]
+    radius: [0.06, 0.46]
+    contrast: [0.1, 0.6]
     foreground: 0.2
   local_share: 1
 statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [1]}

@@ -11,7 +11,7 @@ device: auto
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2500
+steps: 3000
 batch_size: 2
 learning_rate: 0.006
 
@@ -38,7 +38,7 @@ loss:
   local:
     _target_: monai_ood.transforms.LocalCorruption
     regions: 8
-    radius: [0.07, 0.35]
+    radius: [0.07, 0.42]
     contrast: [0.07, 0.35]
     foreground: 0.2
   local_share: 1
