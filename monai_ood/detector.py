@@ -19,6 +19,7 @@ from monai_ood.errors import InputError, about
 from monai_ood.measuring import VALUES_A_BATCH, full_precision, measure_cases
 from monai_ood.model_folder import read_model, write_model
 from monai_ood.networks.blocks import for_device
+from monai_ood.parts import Part
 from monai_ood.result import SKIPPED, Result, Results
 from monai_ood.scores import Calibration, Score, Statistics, StatisticsInferer
 from monai_ood.settings import pick_device, positive
@@ -28,6 +29,14 @@ from monai_ood.transforms import Prepared, Preprocessing
 class _Waiting(NamedTuple):
     result: Result
     prepared: Prepared | None
+
+
+class Streamer(Part):
+    """Scores a case piece by piece, where cases differ in length and may not fit into memory."""
+
+    def __call__(self, detector: "Detector", case: Case, alpha: float, group: str | None) -> Result:
+        """Raises an `InputError` that names the case if it cannot be scored."""
+        raise NotImplementedError
 
 
 @dataclass(repr=False, eq=False)
@@ -46,6 +55,7 @@ class Detector:
     seen: SeenCases
     about: dict[str, Any]
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    streamer: Streamer | None = None
 
     def __post_init__(self) -> None:
         self.network = for_device(self.network, self.device).eval()
@@ -62,7 +72,8 @@ class Detector:
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
         parts = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "device"}
-        write_model(Path(folder).expanduser(), parts, overwrite)
+        present = {name: part for name, part in parts.items() if part is not None}
+        write_model(Path(folder).expanduser(), present, overwrite)
 
     def score(
         self, inputs: Any, alpha: float | None = None, group: str | None = None, series: str | None = None
@@ -97,6 +108,9 @@ class Detector:
         alpha = self.calibration.alpha if alpha is None else positive("alpha", alpha, below=1)
         for name in {case.group or group for case in cases}:
             self.calibration.require(alpha, name)
+        if self.streamer:
+            yield from ([self._streamed(self.streamer, case, alpha, group)] for case in cases)
+            return
         waiting, values = [], 0
         for case in cases:
             waiting.append(entry := self._prepare(case))
@@ -117,6 +131,12 @@ class Detector:
         with full_precision():
             restored = [self.inferer.restore(batch.to(self.device), self.network) for batch in prepared.items.split(16)]
         return prepared.to_input(prepared.items).numpy(), prepared.to_input(torch.cat(restored).cpu()).numpy()
+
+    def _streamed(self, streamer: Streamer, case: Case, alpha: float, default_group: str | None) -> Result:
+        try:
+            return Result(case, SKIPPED) if case.skipped else streamer(self, case, alpha, case.group or default_group)
+        except InputError as error:
+            return Result(case, str(error))
 
     def _prepare(self, case: Case) -> _Waiting:
         if case.skipped:
