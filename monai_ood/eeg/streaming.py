@@ -1,0 +1,146 @@
+"""Scoring a recording of any length, a few windows at a time."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from monai_ood.data.case import Case
+from monai_ood.detector import Detector, Streamer
+from monai_ood.eeg.events import RecordingResult, Timeline, find_events
+from monai_ood.eeg.recording import Recording, open_recording
+from monai_ood.eeg.scan import block_p_values, over_channels, strongest_runs
+from monai_ood.eeg.windows import SignalWindows
+from monai_ood.errors import BlankImageError, InputError, about
+from monai_ood.measuring import VALUES_A_BATCH, measure_cases
+
+
+class _Steps(NamedTuple):
+    """One value a window."""
+
+    excess: np.ndarray  # over a typical normal window
+    channels: np.ndarray  # the most unusual one
+    parts: dict[str, np.ndarray]  # of that channel's score
+
+
+@dataclass
+class RecordingStreamer(Streamer):
+    """A recording's score is that of its strongest block, and its p-value that block's times the number of blocks.
+
+    Args:
+        outline: an event lasts while the score over time passes this share of normal windows.
+    """
+
+    outline: float = 0.95
+
+    def fit(self, detector: Detector, held_out: Iterable[Tensor]) -> None:
+        """Learn what is typical of windows from blocks that neither the network nor the calibration uses."""
+        channels = _windows(detector).channels
+        scores = np.concatenate([_scores(detector, items)["score"].reshape(-1, channels) for items in held_out])
+        typical = np.median(scores, 0) if len(scores) >= 100 else np.full(channels, np.median(scores))
+        combined = over_channels(scores - typical)
+        self.state["channel"] = torch.from_numpy(typical)
+        self.state["window"] = torch.tensor(np.median(combined))
+        self.state["outline"] = torch.tensor(np.quantile(combined, self.outline) - np.median(combined))
+
+    def calibrate(self, detector: Detector, blocks: Iterable[Tensor], groups: Sequence[str | None]) -> None:
+        courses = [self._steps(detector, items).excess for items in blocks]
+        scores = torch.tensor([strongest_runs(course, len(course)).scores[0] for course in courses])
+        detector.calibration.fit({"score": scores}, groups, torch.tensor([course.max() for course in courses]))
+
+    def __call__(self, detector: Detector, case: Case, alpha: float, group: str | None) -> RecordingResult:
+        windows, recording = _windows(detector), open_recording(case)
+        assert windows.window and windows.block
+        with about(case.name):
+            rows = windows.rows(recording.names, recording.channels)
+            starts = windows.starts(windows.length_of(recording))
+        _warn_about_rate(windows, recording.rate)
+        pieces = [self._steps(detector, items) for items in _pieces(windows, recording, rows, starts)]
+        excess = np.concatenate([piece.excess for piece in pieces])
+        if not np.isfinite(excess).all():
+            raise InputError(f"{case.name}: its values lie too far outside the training data's range to be scored")
+
+        middles = (starts[1:] + starts[:-1] + windows.window) / 2 * windows.step(recording.rate)
+        timeline = Timeline(
+            np.concatenate([[0], middles.round(), [recording.samples]]).astype(int),
+            excess,
+            np.concatenate([piece.channels for piece in pieces]),
+            [recording.names[row] for row in rows]
+            if recording.names
+            else windows.channel_names or [str(row + 1) for row in rows],
+            windows.rate_of(recording.rate),
+        )
+        runs = strongest_runs(excess, len(windows.starts(windows.block)))
+        p_blocks = block_p_values(runs.scores, detector.calibration.normal(group=group).numpy())
+        p_values = np.minimum(1, len(p_blocks) * p_blocks)  # Bonferroni's bound holds however the blocks are related
+        outline, best = float(self.state["outline"]), runs.scores.argmax()
+        events = find_events(timeline, runs, p_values, alpha, outline)
+
+        run = slice(runs.firsts[best], runs.stops[best])
+        parts = {"events": len(events), "duration_s": timeline.seconds(recording.samples), "blocks": len(p_blocks)}
+        parts |= {"p_block": float(p_blocks[best])}
+        parts |= {name: float(np.concatenate([p.parts[name] for p in pieces])[run].mean()) for name in pieces[0].parts}
+        return RecordingResult(
+            case,
+            score=float(runs.scores[best]),
+            p_value=float(p_values[best]),
+            is_ood=bool(p_values[best] <= alpha),
+            parts=parts,
+            map_threshold=outline,
+            make_map=timeline.per_sample,
+            events=events,
+            timeline=timeline,
+        )
+
+    def _steps(self, detector: Detector, items: Tensor) -> _Steps:
+        typical = self.state["channel"].numpy()
+        parts = {name: values.reshape(-1, len(typical)) for name, values in _scores(detector, items).items()}
+        excess = parts.pop("score") - typical
+        worst = excess.argmax(1)
+        of_worst = {name: values[np.arange(len(worst)), worst] for name, values in parts.items()}
+        return _Steps(over_channels(excess) - float(self.state["window"]), worst, of_worst)
+
+
+def _windows(detector: Detector) -> SignalWindows:
+    if not isinstance(detector.preprocessing, SignalWindows):
+        raise InputError("recordings are scored only with monai_ood.eeg.SignalWindows as the preprocessing")
+    return detector.preprocessing
+
+
+def _scores(detector: Detector, items: Tensor) -> dict[str, np.ndarray]:
+    """The score and its parts, for each item on its own."""
+    statistics, _ = measure_cases(detector.measure, list(items.split(1)), detector.device)
+    return {name: values.double().numpy() for name, values in detector.scorer(statistics).items()}
+
+
+def _pieces(windows: SignalWindows, recording: Recording, rows: list[int], starts: np.ndarray) -> Iterator[Tensor]:
+    """The network's items, in order of time."""
+    assert windows.window
+    step, at_once = windows.step(recording.rate), max(1, VALUES_A_BATCH // (len(rows) * windows.window))
+    level, blank = recording.read(0, 1)[rows], True
+    for piece in np.split(starts, range(at_once, len(starts), at_once)):
+        stop = recording.samples if piece[-1] == starts[-1] else round((piece[-1] + windows.window) * step)
+        values = recording.read(round(piece[0] * step), stop)[rows]
+        blank = blank and bool((values == level).all())
+        yield windows.items(windows.cut(values, recording.rate, piece - piece[0]))
+    if blank:
+        raise BlankImageError(f"{recording.case.name}: it is blank: every value is {level[0, 0]:g}")
+
+
+def _warn_about_rate(windows: SignalWindows, stated: float | None) -> None:
+    if stated and not windows.rate:
+        warnings.warn(
+            f"the model was fitted without a sampling rate, so recordings at {stated:g} Hz are scored as they are. If "
+            "the training data had another rate, fit again with --set sampling_rate=HZ",
+            stacklevel=1,
+        )
+    elif stated and windows.rate and stated < 0.95 * windows.rate:
+        warnings.warn(
+            f"recordings at {stated:g} Hz lack the highest frequencies of this model, made for {windows.rate:g} Hz, "
+            f"and may be flagged for that. Fit again with --set preprocessing#highest_rate={stated:g}",
+            stacklevel=1,
+        )
