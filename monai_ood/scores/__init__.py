@@ -2,12 +2,13 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Atypical, Evidence, Large
+from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatistic
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
 
 __all__ = [
+    "Anywhere",
     "Atypical",
     "Calibration",
     "CombinedScore",

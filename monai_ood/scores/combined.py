@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from monai_ood.scores.evidence import Atypical, Evidence, Large
+from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
 from monai_ood.scores.statistics import Statistics
@@ -27,7 +27,7 @@ class CombinedScore(Score):
         reported: scores whose parts are given beside this one, without affecting it.
     """
 
-    local: Sequence[Evidence] = field(default_factory=lambda: [Large("local", weight=0.4)])
+    local: Sequence[Evidence] = field(default_factory=lambda: [Anywhere()])
     whole: Sequence[Evidence] = field(default_factory=_whole)
     reported: Sequence[Score] = field(default_factory=lambda: [ELBORatio(), INCPKLRatio()])
 

@@ -49,6 +49,25 @@ class Large(Evidence):
 
 
 @dataclass
+class Anywhere(Evidence):
+    """The map's peak. Its weight is for every `area` pixels: a larger image has more places to be wrong."""
+
+    area: int = 2000
+    weight: float = 1.0
+
+    def fit(self, reference: Reference) -> None:
+        super().fit(reference)
+        sizes = reference.over_held_out(lambda images: {"area": torch.ones_like(images[:, 0]).flatten(1).sum(1)})
+        self.state["places"] = sizes["area"][0] / self.area
+
+    def value(self, statistics: Statistics) -> Tensor:
+        return statistics["local"]
+
+    def __call__(self, statistics: Statistics) -> Tensor:
+        return super().__call__(statistics) + self.state["places"].log()
+
+
+@dataclass
 class Atypical(Evidence):
     """Several statistics, unusual in any direction: their distance under a Gaussian, as in DoSE.
 
