@@ -12,6 +12,7 @@ from monai_ood.eeg.scan import Runs
 from monai_ood.result import Result
 
 _LONGEST_LULL = 4  # windows; two of them laid end to end
+_FRINGE = 0.25  # of the score in an event's core: what is fainter does not lengthen it
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ class RecordingResult(Result):
 
 
 def find_events(timeline: Timeline, runs: Runs, p_values: np.ndarray, alpha: float, outline: float) -> list[Event]:
-    """Each run with a p-value of at most alpha, grown while the score stays above `outline`. Brief lulls are bridged."""
+    """Each run with a p-value of at most alpha, grown over brief lulls while the score is above `outline`."""
     strongest = np.ones(len(timeline.scores))
     for index in np.flatnonzero(p_values <= alpha):
         run = strongest[runs.firsts[index] : runs.stops[index]]
@@ -75,11 +76,25 @@ def find_events(timeline: Timeline, runs: Runs, p_values: np.ndarray, alpha: flo
     raised = np.pad((strongest <= alpha) | (timeline.scores > outline), _LONGEST_LULL)
     bridged = ndimage.binary_closing(raised, np.ones(_LONGEST_LULL + 1))[_LONGEST_LULL:-_LONGEST_LULL]
     events = []
-    for (steps,) in ndimage.find_objects(ndimage.label(bridged)[0]):
-        if (p_value := float(strongest[steps].min())) <= alpha:
+    for (region,) in ndimage.find_objects(ndimage.label(bridged)[0]):
+        if (p_value := float(strongest[region].min())) <= alpha:
+            steps = _trimmed(
+                timeline.scores, region, region.start + np.flatnonzero(strongest[region] <= alpha), outline
+            )
             onset, end = int(timeline.edges[steps.start]), int(timeline.edges[steps.stop])
             peak = steps.start + timeline.scores[steps].argmax()
             times = (timeline.seconds(onset), timeline.seconds(end - onset), onset, end - onset)
             channel = timeline.channel_names[timeline.channels[peak]]
             events.append(Event(*times, float(timeline.scores[peak]), p_value, channel))
     return events
+
+
+def _trimmed(scores: np.ndarray, region: slice, core: np.ndarray, outline: float) -> slice:
+    """Reach out from the core only as far as the evidence adds up, lest a chance bump move the onset."""
+    level = max(outline, _FRINGE * np.median(scores[core]))
+
+    def reach(outwards: np.ndarray) -> int:
+        return int(np.concatenate([[0], np.cumsum(outwards - level)]).argmax())
+
+    first, stop = core[0], core[-1] + 1
+    return slice(first - reach(scores[region.start : first][::-1]), stop + reach(scores[stop : region.stop]))

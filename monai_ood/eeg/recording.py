@@ -67,7 +67,7 @@ def _of_source(case: Case, source: Source) -> Recording:
 
 
 def _of_array(case: Case, decoded: Decoded) -> Recording:
-    values, names = decoded.values, decoded.channel_names
+    values, names = np.atleast_2d(decoded.values), decoded.channel_names
     with naming(case.name):
         if values.ndim != 2:
             raise UnreadableError("it is an image, and this model takes signals")

@@ -1,11 +1,9 @@
-"""From the scores of single windows to a decision that allows for a recording's length."""
+"""From the scores of single windows to those of blocks."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-
-_MOST_IN_TAIL = 30
 
 
 class Runs(NamedTuple):
@@ -22,6 +20,11 @@ def over_channels(excess: np.ndarray) -> np.ndarray:
     return (sums / np.sqrt(np.arange(1, excess.shape[1] + 1))).max(1)
 
 
+def block_hop(block: int) -> int:
+    """Windows from the start of one scored block to that of the next."""
+    return max(1, block // 2)
+
+
 def strongest_runs(excess: np.ndarray, block: int) -> Runs:
     """The largest Σ/√k of any k consecutive windows, in blocks of `block` windows that overlap by half.
 
@@ -29,7 +32,7 @@ def strongest_runs(excess: np.ndarray, block: int) -> Runs:
     """
     block = min(block, len(excess))
     room = len(excess) - block
-    origins = np.linspace(0, room, 1 + math.ceil(room / max(1, block // 2))).round().astype(int)
+    origins = np.linspace(0, room, 1 + math.ceil(room / block_hop(block))).round().astype(int)
     sums = np.concatenate([[0], excess.cumsum(dtype=np.float64)])
     best = Runs(np.full(len(origins), -np.inf), origins.copy(), origins.copy())
     for length in range(1, block + 1):
@@ -40,18 +43,3 @@ def strongest_runs(excess: np.ndarray, block: int) -> Runs:
         best.firsts[better] = (origins + scores.argmax(1))[better]
         best.stops[better] = best.firsts[better] + length
     return best
-
-
-def block_p_values(scores: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Conformal p-values, continued below 1 / (n + 1) for scores that pass all n calibration blocks.
-
-    If the k largest exceed the next one, u, by independent exponential amounts with the sum S, then a new normal block
-    passes u + x with the probability (k + 1) / (n + 1) · (1 + x / S)^−k, whatever the exponential's scale.
-    """
-    ordered, total = np.sort(normal).astype(np.float64), len(normal) + 1
-    reached = len(ordered) - np.searchsorted(ordered, scores)
-    tail = min(_MOST_IN_TAIL, len(ordered) // 2)
-    base = ordered[-tail - 1]
-    excess = (ordered[len(ordered) - tail :] - base).sum()
-    continued = (tail + 1) * (1 + (scores - base).clip(0) / excess) ** -tail if excess > 0 else np.ones(len(scores))
-    return np.where(reached > 0, 1 + reached, continued.clip(np.finfo(np.float32).tiny, 1)) / total

@@ -1,5 +1,6 @@
 """Scoring a recording of any length, a few windows at a time."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,12 @@ from torch import Tensor
 
 from monai_ood.data.case import Case
 from monai_ood.detector import Detector, Streamer
+from monai_ood.eeg.blocks import BLOCKS_A_STRETCH
 from monai_ood.eeg.events import RecordingResult, Timeline, find_events
+from monai_ood.eeg.p_values import block_p_values, recording_p_values
 from monai_ood.eeg.recording import Recording, open_recording
-from monai_ood.eeg.scan import block_p_values, over_channels, strongest_runs
-from monai_ood.eeg.windows import SignalWindows
+from monai_ood.eeg.scan import block_hop, over_channels, strongest_runs
+from monai_ood.eeg.windows import SignalWindows, changeovers
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.measuring import VALUES_A_BATCH, measure_cases
 
@@ -29,7 +32,7 @@ class _Steps(NamedTuple):
 
 @dataclass
 class RecordingStreamer(Streamer):
-    """A recording's score is that of its strongest block, and its p-value that block's times the number of blocks.
+    """A recording's score is that of its strongest block, and its p-value allows for the number of blocks.
 
     Args:
         outline: an event lasts while the score over time passes this share of normal windows.
@@ -39,62 +42,66 @@ class RecordingStreamer(Streamer):
 
     def fit(self, detector: Detector, held_out: Iterable[Tensor]) -> None:
         """Learn what is typical of windows from blocks that neither the network nor the calibration uses."""
-        channels = _windows(detector).channels
+        channels = _windows(detector).channels or 1
         scores = np.concatenate([_scores(detector, items)["score"].reshape(-1, channels) for items in held_out])
         typical = np.median(scores, 0) if len(scores) >= 100 else np.full(channels, np.median(scores))
-        combined = over_channels(scores - typical)
         self.state["channel"] = torch.from_numpy(typical)
-        self.state["window"] = torch.tensor(np.median(combined))
-        self.state["outline"] = torch.tensor(np.quantile(combined, self.outline) - np.median(combined))
+        self.state["window"] = torch.tensor(np.median(over_channels(scores - typical)))
 
     def calibrate(self, detector: Detector, blocks: Iterable[Tensor], groups: Sequence[str | None]) -> None:
         courses = [self._steps(detector, items).excess for items in blocks]
         scores = torch.tensor([strongest_runs(course, len(course)).scores[0] for course in courses])
         detector.calibration.fit({"score": scores}, groups, torch.tensor([course.max() for course in courses]))
+        self.state["outline"] = torch.tensor(np.quantile(np.concatenate(courses), self.outline))
 
     def __call__(self, detector: Detector, case: Case, alpha: float, group: str | None) -> RecordingResult:
-        windows, recording = _windows(detector), open_recording(case)
-        assert windows.window and windows.block
-        with about(case.name):
-            rows = windows.rows(recording.names, recording.channels)
-            starts = windows.starts(windows.length_of(recording))
-        _warn_about_rate(windows, recording.rate)
-        pieces = [self._steps(detector, items) for items in _pieces(windows, recording, rows, starts)]
-        excess = np.concatenate([piece.excess for piece in pieces])
-        if not np.isfinite(excess).all():
-            raise InputError(f"{case.name}: its values lie too far outside the training data's range to be scored")
-
-        middles = (starts[1:] + starts[:-1] + windows.window) / 2 * windows.step(recording.rate)
-        timeline = Timeline(
-            np.concatenate([[0], middles.round(), [recording.samples]]).astype(int),
-            excess,
-            np.concatenate([piece.channels for piece in pieces]),
-            [recording.names[row] for row in rows]
-            if recording.names
-            else windows.channel_names or [str(row + 1) for row in rows],
-            windows.rate_of(recording.rate),
-        )
-        runs = strongest_runs(excess, len(windows.starts(windows.block)))
-        p_blocks = block_p_values(runs.scores, detector.calibration.normal(group=group).numpy())
-        p_values = np.minimum(1, len(p_blocks) * p_blocks)  # Bonferroni's bound holds however the blocks are related
+        windows = _windows(detector)
+        assert windows.block
+        timeline, parts = self._follow(detector, open_recording(case))
+        block, normal = len(windows.starts(windows.block)), detector.calibration.normal(group=group).numpy()
+        runs = strongest_runs(timeline.scores, block)
+        # As far apart as the stretches that the split takes for independent. Windows overlap by half.
+        apart = math.ceil(BLOCKS_A_STRETCH * (block + 1) / block_hop(block))
+        p_values = recording_p_values(runs.scores, normal, apart)
         outline, best = float(self.state["outline"]), runs.scores.argmax()
         events = find_events(timeline, runs, p_values, alpha, outline)
-
+        columns = {
+            "events": len(events),
+            "duration_s": timeline.seconds(int(timeline.edges[-1])),
+            "blocks": len(p_values),
+            "p_block": float(block_p_values(runs.scores, normal)[best]),
+        }
         run = slice(runs.firsts[best], runs.stops[best])
-        parts = {"events": len(events), "duration_s": timeline.seconds(recording.samples), "blocks": len(p_blocks)}
-        parts |= {"p_block": float(p_blocks[best])}
-        parts |= {name: float(np.concatenate([p.parts[name] for p in pieces])[run].mean()) for name in pieces[0].parts}
         return RecordingResult(
             case,
             score=float(runs.scores[best]),
-            p_value=float(p_values[best]),
-            is_ood=bool(p_values[best] <= alpha),
-            parts=parts,
+            p_value=float(p_values.min()),
+            is_ood=bool(events),
+            parts=columns | {name: float(values[run].mean()) for name, values in parts.items()},
             map_threshold=outline,
             make_map=timeline.per_sample,
             events=events,
             timeline=timeline,
         )
+
+    def _follow(self, detector: Detector, recording: Recording) -> tuple[Timeline, dict[str, np.ndarray]]:
+        """The score over time, and its parts."""
+        windows, name = _windows(detector), recording.case.name
+        assert windows.window
+        with about(name):
+            rows = windows.rows(recording.names, recording.channels)
+            starts = windows.starts(windows.length_of(recording))
+        _warn_about_rate(windows, recording.rate)
+        pieces = [self._steps(detector, items) for items in _pieces(windows, recording, rows, starts)]
+        scores = np.concatenate([piece.excess for piece in pieces])
+        if not np.isfinite(scores).all():
+            raise InputError(f"{name}: its values lie too far outside the training data's range to be scored")
+        changes = changeovers(starts, windows.window) * windows.step(recording.rate)
+        edges = np.concatenate([[0], changes.round(), [recording.samples]]).astype(int)
+        labels = recording.names or windows.channel_names or [str(row + 1) for row in rows]
+        channels = np.concatenate([piece.channels for piece in pieces])
+        timeline = Timeline(edges, scores, channels, [labels[row] for row in rows], windows.rate_of(recording.rate))
+        return timeline, {part: np.concatenate([piece.parts[part] for piece in pieces]) for part in pieces[0].parts}
 
     def _steps(self, detector: Detector, items: Tensor) -> _Steps:
         typical = self.state["channel"].numpy()

@@ -20,7 +20,7 @@ from monai_ood.eeg import blocks
 from monai_ood.eeg.channels import channel_rows
 from monai_ood.eeg.recording import Recording, open_recording
 from monai_ood.eeg.scaling import compressed, spread
-from monai_ood.errors import InputError, about
+from monai_ood.errors import InputError
 from monai_ood.scores.calibration import cases_needed
 from monai_ood.settings import positive
 from monai_ood.transforms import Prepared, Preprocessing
@@ -191,14 +191,19 @@ class SignalWindows(Preprocessing):
         )
         if stretches:
             say(
-                f"Too few subjects to split by subject: each stretch of {blocks.BLOCKS_A_STRETCH} blocks counts as one, "
-                "so the p-values hold only for the people recorded"
+                f"Too few subjects to split by subject: each stretch of {blocks.BLOCKS_A_STRETCH} blocks counts as "
+                "one, so the p-values hold only for the people recorded"
             )
+
+
+def changeovers(starts: np.ndarray, window: int) -> np.ndarray:
+    """The times at which the middle of the next window becomes the nearest."""
+    return (starts[1:] + starts[:-1] + window) / 2
 
 
 def _stitched(starts: np.ndarray, times: np.ndarray, items: Tensor) -> Tensor:
     """Each of the input's samples takes its value from the window whose middle is nearest."""
     length = items.shape[-1]
-    nearest = np.searchsorted((starts[1:] + starts[:-1] + length) / 2, times)
+    nearest = np.searchsorted(changeovers(starts, length), times)
     offsets = (times - starts[nearest]).round().clip(0, length - 1).astype(int)
     return items.reshape(len(starts), -1, length)[torch.from_numpy(nearest), :, torch.from_numpy(offsets)].T
