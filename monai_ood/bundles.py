@@ -59,4 +59,25 @@ def bundle_files(recipe: Mapping[str, Any]) -> dict[str, str]:
         for tensor in side.values():
             names = {str(channel): f"channel {channel}" for channel in range(channels)}
             tensor.update(num_channels=channels, spatial_shape=size, channel_def=names)
+    files["configs/guard.yaml"] = (SHIPPED / "configs" / "guard.yaml").read_text("utf-8")
+    files["configs/onnx.json"] = json.dumps(_onnx_arguments(recipe["about"]["input_shape"]), indent=2)
     return files | {"configs/metadata.json": json.dumps(metadata, indent=2)}
+
+
+def _onnx_arguments(input_shape: list[int]) -> dict[str, Any]:
+    """An `--args_file` for `monai.bundle onnx_export`, run in the model's folder."""
+    return {
+        "config_file": "configs/inference.json",
+        "ckpt_file": "models/model.pt",
+        "net_id": "graph",
+        "graph": {"_target_": "monai_ood.export.ScoreGraph", "folder": "@bundle_root", "trust_code": "@trust_code"},
+        "input_shape": [2, *input_shape],  # the exporter would take a batch size of 1 for a constant
+        "use_trace": True,  # only then does MONAI hand the options below to the exporter
+        "converter_kwargs": {
+            "input_names": ["image"],
+            "output_names": ["score", "map"],
+            "dynamic_axes": {"image": [0]},
+            "dynamo": True,
+            "external_data": False,
+        },
+    }
