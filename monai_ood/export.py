@@ -1,0 +1,103 @@
+"""A fitted model as one module from a preprocessed batch to scores and maps, for `monai.bundle onnx_export`."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, Self
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+from monai_ood.detector import Detector
+from monai_ood.errors import InputError
+from monai_ood.scores.statistics import per_case_statistics
+from monai_ood.settings import flag
+
+_ADAPTIVE_POOLS = (functional.adaptive_avg_pool1d, functional.adaptive_avg_pool2d, functional.adaptive_avg_pool3d)
+_EVEN_POOLS = (functional.avg_pool1d, functional.avg_pool2d, functional.avg_pool3d)
+
+
+class ScoreGraph(nn.Module):
+    """Maps (batch, channels, *size) to a score for each case and, if the method has one, a map (batch, 1, *size).
+
+    For a 2D model that is calibrated on volumes, a batch is the slices of one volume and has one score.
+    """
+
+    def __init__(self, folder: str, trust_code: bool = False) -> None:
+        super().__init__()
+        self.detector = Detector.load(folder, "cpu", flag(trust_code))
+        if self.detector.streamer:
+            raise InputError(f"{folder}: it scores recordings piece by piece, which one graph cannot do")
+        self.network = self.detector.network
+        self.slices = self.detector.calibration.level == "volume" and self.detector.preprocessing.spatial_dims == 2
+        self.operations = _ExportableOperations()
+        with torch.no_grad():
+            self(torch.rand(2, *self.detector.about["input_shape"]))  # draws the fixed noise before any tracing
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        with self.operations, _symbolic_lengths():
+            statistics = self.detector.measure(image)
+            maps = [statistics.pop("map")] if "map" in statistics else []
+            return self.detector.scorer(per_case_statistics(statistics) if self.slices else statistics)["score"], *maps
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> None:
+        """MONAI loads `--ckpt_file`, but the score and its calibration hold only for the weights already here."""
+        own = self.network.state_dict()
+        if own.keys() != state_dict.keys() or not all(own[name].equal(state_dict[name]) for name in own):
+            raise InputError("--ckpt_file must be models/model.pt of the model in --bundle_root")
+
+
+class _ExportableOperations(TorchFunctionMode):
+    """Replaces the operations that ONNX lacks by ones that give the same values."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.noise: list[Tensor] = []
+        self.draws = 0
+
+    def __enter__(self) -> Self:
+        self.draws = 0
+        return super().__enter__()
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func in _ADAPTIVE_POOLS:
+            return _adaptive_average(*args, **kwargs)
+        if kwargs.get("generator") is not None:  # seeded noise must become a constant, not be drawn anew
+            self.draws += 1
+            if self.draws > len(self.noise):
+                self.noise.append(func(*args, **kwargs))
+            return self.noise[self.draws - 1]
+        return func(*args, **kwargs)
+
+
+def _adaptive_average(batch: Tensor, size: Sequence[int]) -> Tensor:
+    """ONNX pools only windows of one size; uneven ones become a product with a matrix along each axis."""
+    lengths = list(zip(batch.shape[2:], size, strict=True))
+    if all(old % new == 0 for old, new in lengths):
+        return _EVEN_POOLS[len(size) - 1](batch, [old // new for old, new in lengths])
+    for old, new in lengths:
+        sources, targets = np.ogrid[:old, :new]
+        overlaps = ((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)
+        batch = batch.movedim(2, -1) @ torch.from_numpy((overlaps / overlaps.sum(0)).astype(np.float32))
+    return batch
+
+
+@contextmanager
+def _symbolic_lengths() -> Iterator[None]:
+    """Python's `len` must return a plain integer, which would fix the graph's batch size at that of the example."""
+
+    def length(value: Any) -> int:
+        return value.shape[0] if isinstance(value, Tensor) else len(value)
+
+    with ExitStack() as stack:
+        for name, module in list(sys.modules.items()):
+            if name.startswith("monai_ood.") and name != __name__:
+                stack.enter_context(patch.object(module, "len", length, create=True))
+        yield
