@@ -10,8 +10,9 @@ install: .venv/.installed
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/.installed-test: .venv/.installed
+.venv/.installed-test: .venv/.installed monai_ood/label/requirements.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[test]"
+	PIP_CONSTRAINT=constraints.txt $(BIN)/monai-ood install-label
 	touch $@
 
 demo: install

@@ -1,0 +1,64 @@
+"""The app that MONAI Label serves."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from monailabel.interfaces.app import MONAILabelApp
+from monailabel.tasks.activelearning.random import Random
+
+from monai_ood.errors import InputError
+from monai_ood.label.inference import FindAnomalies
+from monai_ood.label.models import Models
+from monai_ood.label.ranking import MostAnomalousFirst, ScoreStudies
+from monai_ood.label.studies import Studies
+from monai_ood.label.training import TrainOnNormals
+from monai_ood.label.uploads import Uploads
+
+NAME = "ood"  # of the model, the scoring method and the trainer
+
+
+class OODApp(MONAILabelApp):
+    """`conf` holds `model`, `uploads`, `device` and `trust_code`."""
+
+    def __init__(self, app_dir: str, studies: str, conf: dict[str, Any]) -> None:
+        self.uploads = Path(conf["uploads"])
+        self.models = Models(Path(conf["model"]), Path(studies) / "ood_models", conf["device"], conf["trust_code"])
+        description = "Finds what is unlike the normal cases. Research software, not a medical device"
+        super().__init__(app_dir, studies, conf, "MONAI OOD", description)
+
+    def init_datastore(self) -> Studies:
+        return Studies(Path(self.studies))
+
+    def init_infers(self) -> dict[str, Any]:
+        return {NAME: FindAnomalies(self.models)}
+
+    def init_scoring_methods(self) -> dict[str, Any]:
+        return {NAME: ScoreStudies(self.models)}
+
+    def init_strategies(self) -> dict[str, Any]:
+        return {"most_anomalous": MostAnomalousFirst(self.models), "random": Random()}
+
+    def init_trainers(self) -> dict[str, Any]:
+        return {NAME: TrainOnNormals(self.models)}
+
+    def infer(self, request: dict[str, Any], datastore: Any = None) -> dict[str, Any]:
+        """MONAI Label would open any path that a client names."""
+        image = request.get("image")
+        if not (isinstance(image, str) and (self.datastore().get_image_uri(image) or self._is_upload(image))):
+            raise InputError(f"there is no study or upload {image!r}")
+        return super().infer(request, datastore)
+
+    def batch_infer(self, request: dict[str, Any], datastore: Any = None) -> dict[str, Any]:
+        """By default MONAI Label shares the work among the GPUs, and divides by zero where there are none."""
+        return super().batch_infer(request | {"multi_gpu": False, "max_workers": 1}, datastore)
+
+    def bundle_path(self, model: str | None) -> str:
+        """Without an answer here, a request's own `bundle_path` would go on the task's PYTHONPATH."""
+        return os.devnull
+
+    def _load_sessions(self, load: bool = False) -> Uploads:
+        return Uploads(str(self.uploads / "sessions"))
+
+    def _is_upload(self, image: str) -> bool:
+        return self.uploads in Path(os.path.realpath(image)).parents and Path(image).exists()

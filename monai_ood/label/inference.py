@@ -1,0 +1,68 @@
+"""One study's score, and its mask or map."""
+
+import tempfile
+import uuid
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import SimpleITK as sitk
+from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
+
+from monai_ood.data.formats.common import LPS_TO_RAS
+from monai_ood.errors import InputError
+from monai_ood.label.models import Models
+from monai_ood.report.map_files import write_image
+from monai_ood.settings import flag
+
+LABELS = {"anomaly": 1}
+_EXTENSIONS = (".nrrd", ".nii", ".nii.gz", ".mha")
+_MASK_TYPES = ("uint8", "uint16", "int16", "int32", "float32")
+
+
+class FindAnomalies(InferTask):
+    """Viewers list only segmentation models, and ask for integers, in which a map below 1 would be all zeros."""
+
+    def __init__(self, models: Models) -> None:
+        self.models, calibration = models, models.latest().detector.calibration
+        kind = InferType.SEGMENTATION if "peak" in calibration.state else InferType.CLASSIFICATION
+        super().__init__(kind, LABELS, 3 if calibration.level == "volume" else 2, "What is unlike the normal cases")
+
+    def is_valid(self) -> bool:
+        return True
+
+    def __call__(self, request: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
+        extension = _choice(request, "result_extension", _EXTENSIONS)
+        mask_type = _choice(request, "result_dtype", _MASK_TYPES) or "uint8"
+        model = self.models.latest()
+        result = model.score(Path(request["image"]), alpha=request.get("alpha"), group=request.get("group"))
+        answer = model.describe(result)
+        if result.map is None or result.mask is None:
+            return None, answer
+        answer |= {"label_names": LABELS, "map_threshold": result.map_threshold}
+        answer["findings"] = [asdict(finding) for finding in result.findings]
+        values = result.map if flag(request.get("map", False)) else result.mask.astype(mask_type)
+        stem = Path(tempfile.gettempdir(), uuid.uuid4().hex)  # a new file each time: the server deletes it once sent
+        if extension is None:
+            return str(write_image(stem, values, result.affine)), answer
+        sitk.WriteImage(_as_itk(values, result.affine), f"{stem}{extension}", flag(request.get("result_compress", 0)))
+        return f"{stem}{extension}", answer
+
+
+def _choice(request: dict[str, Any], name: str, choices: tuple[str, ...]) -> str | None:
+    value = request.get(name) or None
+    if value is not None and value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def _as_itk(values: np.ndarray, affine: np.ndarray | None) -> sitk.Image:
+    image = sitk.GetImageFromArray(values.T if values.ndim == 3 else values)
+    if affine is not None:
+        in_lps = np.linalg.solve(LPS_TO_RAS, affine)[:3]
+        spacing = np.linalg.norm(in_lps[:, :3], axis=0)
+        image.SetSpacing(spacing.tolist())
+        image.SetDirection((in_lps[:, :3] / spacing).ravel().tolist())
+        image.SetOrigin(in_lps[:, 3].tolist())
+    return image
