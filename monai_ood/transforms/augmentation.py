@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from monai_ood.transforms.fields import chance, coordinates, sample_at, smooth_noise, uniform
+from monai_ood.transforms.fields import blur, chance, coordinates, sample_at, smooth_noise, uniform
 
 
 @dataclass
@@ -23,6 +23,8 @@ class Augmentation:
         gain: change of brightness, as a share.
         gamma: change of the exponent applied to the intensities.
         shading: amplitude of a smooth multiplicative field.
+        warp: a smooth deformation of the moved cases, as a share of the half-width.
+        blur: in pixels, drawn for each axis, in half of the cases.
     """
 
     flip_axes: Sequence[int] = ()
@@ -33,6 +35,8 @@ class Augmentation:
     gain: float = 0.0
     gamma: float = 0.0
     shading: float = 0.0
+    warp: float = 0.0
+    blur: float = 0.0
 
     def __call__(self, images: Tensor) -> Tensor:
         for axis in self.flip_axes:
@@ -44,6 +48,9 @@ class Augmentation:
         if self.gamma:
             # About mid-grey, where the preprocessing puts the tissue.
             images = 0.5 * (2 * images).clamp(min=1e-6) ** uniform(images, -self.gamma, self.gamma).exp()
+        if self.blur:
+            widths = torch.rand(len(images), images.ndim - 2, device=images.device) * chance(images, 0.5).view(-1, 1)
+            images = blur(images, self.blur * widths + 0.1)
         if self.shading:
             images = images * (1 + uniform(images, 0, self.shading) * smooth_noise(images, max(images.shape[2:]) / 2))
         return images * uniform(images, 1 - self.gain, 1 + self.gain) if self.gain else images
@@ -58,4 +65,7 @@ class Augmentation:
         positions = torch.baddbmm(
             offset, matrix, coordinates(images.shape[2:], images.device).flatten(2).expand(count, -1, -1)
         )
-        return sample_at(images, positions.unflatten(2, images.shape[2:]))
+        positions = positions.unflatten(2, images.shape[2:])
+        if self.warp:
+            positions += uniform(images, 0, self.warp) * smooth_noise(images, max(images.shape[2:]) / 4, dims)
+        return sample_at(images, positions)

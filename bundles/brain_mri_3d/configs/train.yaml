@@ -11,21 +11,24 @@ device: auto
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 3000
+steps: 2500
 batch_size: 2
 learning_rate: 0.006
 
 preprocessing: {_target_: monai_ood.transforms.HeadVolumes}
+# The map must stay quiet on another scanner's contrast and sharpness; the whole-scan evidence reports those.
 augmentation:
   _target_: monai_ood.transforms.Augmentation
   flip_axes: [0]
-  degrees: 3
-  zoom: 0.04
-  shift: 0.02
+  degrees: 5
+  zoom: 0.06
+  shift: 0.03
   moved: 0.5
   gain: 0.06
-  gamma: 0.3
-  shading: 0.05
+  gamma: 0.8
+  shading: 0.08
+  warp: 0.05
+  blur: 1.3
 network_def:
   _target_: monai_ood.networks.VAE
   spatial_dims: 3
