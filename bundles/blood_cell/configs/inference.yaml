@@ -1,0 +1,45 @@
+# Scores new cases with a fitted model.
+imports:
+  - $import monai_ood.workflow as workflow
+bundle_root: .  # the folder of a fitted model
+dataset_dir: null
+output_dir: null
+series: null
+group: null
+alpha: null
+fdr: 0.1
+maps: false
+report: true
+dicom_seg: false
+pseudonymise: false
+device: auto
+trust_code: false
+
+# For MONAI's own tools. Scoring builds the network from the model's recipe.
+network_def:
+  _target_: monai_ood.cells.CellVAE
+  channels: [32, 48, 96, 128]
+  decoder_channels: [12, 16, 24, 32]
+  vector_size: 32
+  spatial_channels: 0
+
+inferer: {_target_: monai_ood.engines.SavedModel, folder: "@bundle_root", device: "@device", trust_code: "@trust_code"}
+dataset: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series", section: test}
+handlers:
+  - {_target_: monai_ood.cells.SummaryWriter}
+  - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.DicomSegWriter, enabled: "@dicom_seg", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
+  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
+evaluator:
+  _target_: monai_ood.engines.OODEvaluator
+  inferer: "@inferer"
+  dataset: "@dataset"
+  alpha: "@alpha"
+  group: "@group"
+  val_handlers: "@handlers"
+
+initialize:
+  - $workflow.check_overrides()
+run:
+  - $workflow.run(@evaluator, @output_dir)
