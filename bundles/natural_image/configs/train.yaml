@@ -11,7 +11,7 @@ device: auto
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2500
+steps: 2000
 batch_size: null
 learning_rate: 0.006
 
