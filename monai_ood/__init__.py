@@ -7,15 +7,21 @@ from monai_ood.errors import InputError
 
 if TYPE_CHECKING:
     from monai_ood.api import evaluate, fit, score
+    from monai_ood.cohort.auditing import audit
+    from monai_ood.cohort.recalibration import calibrate
+    from monai_ood.cohort.summary import summarise
     from monai_ood.detector import Detector
     from monai_ood.result import Result, Results
 
-__all__ = ["Detector", "InputError", "Result", "Results", "evaluate", "fit", "score"]
+__all__ = ["Detector", "InputError", "Result", "Results", "audit", "calibrate", "evaluate", "fit", "score", "summarise"]
 
 _HOMES = {
     "fit": "api",
     "score": "api",
     "evaluate": "api",
+    "audit": "cohort.auditing",
+    "calibrate": "cohort.recalibration",
+    "summarise": "cohort.summary",
     "Detector": "detector",
     "Result": "result",
     "Results": "result",

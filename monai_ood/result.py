@@ -26,6 +26,7 @@ class Result:
         is_ood: whether `p_value` is at most alpha.
         parts: the score's parts and their p-values.
         affine: from the map's indices to RAS millimetres, for a volume whose file says so.
+        restore: its detector's `restore`. With it, the picture that Jupyter shows has the restored image too.
     """
 
     case: Case = field(repr=False)
@@ -37,6 +38,7 @@ class Result:
     affine: np.ndarray | None = field(default=None, repr=False)
     map_threshold: float | None = field(default=None, repr=False)
     make_map: Callable[[], np.ndarray] | None = field(default=None, repr=False)
+    restore: Callable[[Case], tuple[np.ndarray, np.ndarray]] | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def path(self) -> str:
@@ -77,6 +79,11 @@ class Result:
     def to_pandas(self) -> "pd.DataFrame":
         return Results([self]).to_pandas()
 
+    def _repr_png_(self) -> bytes | None:
+        from monai_ood.report.notebook import result_picture
+
+        return result_picture(self)
+
 
 class Results(list[Result]):
     """One result for each case, in the order of the inputs."""
@@ -85,3 +92,8 @@ class Results(list[Result]):
         import pandas as pd
 
         return pd.DataFrame([result.row() for result in self]).drop(columns="map", errors="ignore")
+
+    def _repr_html_(self) -> str:
+        from monai_ood.report.notebook import results_table
+
+        return results_table(self, self.to_pandas())

@@ -9,6 +9,14 @@ import monai_ood
 from monai_ood.cli import options as o
 from monai_ood.report.summary import summary_lines
 
+# What is not given stays None, and so keeps the bundle's own value.
+Report = Annotated[bool | None, typer.Option("--report/--no-report", help="Write OUT/report.html (the default).")]
+Fdr = Annotated[float | None, typer.Option(help="The false-discovery rate of `is_discovery`: 0.1.", min=0, max=1)]
+DicomSeg = Annotated[
+    bool | None,
+    typer.Option("--dicom-seg", help="Also write masks as DICOM SEG, with the patients' identifiers."),
+]
+
 
 def score(
     model: o.Model,
@@ -18,14 +26,17 @@ def score(
     alpha: o.Alpha = None,
     series: o.Series = None,
     group: o.Group = None,
+    fdr: Fdr = None,
+    report: Report = None,
+    dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,
 ) -> None:
-    """Score new cases and write OUT/scores.csv. The exit status is 1 if any case failed."""
+    """Score new cases and write OUT/scores.csv and report.html. The exit status is 1 if any case failed."""
     engine = monai_ood.score(
-        model, inputs, out, maps=maps, alpha=alpha, series=series, group=group,
-        pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+        model, inputs, out, maps=maps, alpha=alpha, series=series, group=group, fdr=fdr, report=report,
+        dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
     )  # fmt: skip
     raise typer.Exit(1 if engine.state.failed else 0)
 
@@ -38,14 +49,17 @@ def evaluate(
     maps: o.Maps = False,
     alpha: o.Alpha = None,
     series: o.Series = None,
+    fdr: Fdr = None,
+    report: Report = None,
+    dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,
 ) -> None:
-    """Measure a model on labelled cases and write OUT/metrics.json."""
+    """Measure a model on labelled cases and write OUT/metrics.json and report.html."""
     metrics = monai_ood.evaluate(
-        model, task, out, half=half, maps=maps, alpha=alpha, series=series,
-        pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+        model, task, out, half=half, maps=maps, alpha=alpha, series=series, fdr=fdr, report=report,
+        dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
     )  # fmt: skip
     typer.echo("\n".join(summary_lines(metrics)))
     raise typer.Exit(1 if metrics["failed"] else 0)

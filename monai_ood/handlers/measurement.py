@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ignite.engine import Events
 
+from monai_ood.cohort.screening import leak
 from monai_ood.console import count, progress
 from monai_ood.data.identity import content_digest
 from monai_ood.data.reading import read_mask
@@ -27,14 +28,12 @@ class LeakGuard:
     def __call__(self, engine: OODEvaluator) -> None:
         seen, leaks = engine.detector.seen, []
         for case in progress([case for case in engine.cases if not case.skipped], "Checking for leaks", "case"):
-            if seen.has_subject(case.subject):
-                leaks.append(f"{case.name}: its subject was in the training set")
-                continue
             try:
-                if seen.has_image(content_digest(engine.detector.preprocessing.read(case))):
-                    leaks.append(f"{case.name}: this image was in the training set")
+                digest = content_digest(engine.detector.preprocessing.read(case))
             except InputError:
-                continue  # scoring reports it
+                digest = None  # scoring reports it
+            if message := leak(seen, case, digest):
+                leaks.append(message)
         if leaks:
             shown = "\n".join(leaks[:10])
             raise InputError(

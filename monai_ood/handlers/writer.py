@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from ignite.engine import Events
 
+from monai_ood.cohort.subjects import is_dicom_patient, subject_names
 from monai_ood.console import count, say
 from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
@@ -27,7 +28,8 @@ _FAILURES_SHOWN = 20
 class ResultWriter:
     """Writes everything aside, and puts it in `folder` only when the run is complete.
 
-    Other handlers write their files to `engine.state.folder`, and call a case by `engine.state.names`.
+    Other handlers write their files to `engine.state.folder`, and call a case by `engine.state.names` and a
+    subject by `engine.state.subject_names`.
 
     Args:
         maps: also write each case's map and mask, and `findings.csv`.
@@ -58,6 +60,8 @@ class ResultWriter:
             case.name: f"case-{number:05d}" if self.pseudonymise else case.name
             for number, case in enumerate(engine.cases, start=1)
         }
+        engine.state.subject_names = subject_names(engine.cases, self.pseudonymise)
+        engine.state.destination = self.folder
         inputs = (file for case in engine.cases for file in (*case.files, case.mask) if file)
         engine.state.folder = engine.resources.enter_context(results_folder(self.folder, inputs))
 
@@ -104,10 +108,20 @@ class ResultWriter:
             write_table(state.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
         if self.pseudonymise:
             with atomic_file(self.key_file) as partial:
-                write_table(partial, ({"pseudonym": name, "path": path} for path, name in state.names.items()))
+                write_table(partial, (_key_row(case, state.names, state.subject_names) for case in engine.cases))
             say(f"The key to the pseudonyms is {self.key_file}")
         failed = f"; {state.failed:,} failed" if state.failed else ""
         say(f"Scored {count(state.scored, 'case')}: {state.flagged:,} flagged at alpha {engine.alpha:g}{failed}")
+
+
+def _key_row(case: Case, names: dict[str, str], subjects: dict[str, str]) -> dict[str, Any]:
+    row: dict[str, Any] = {"pseudonym": names[case.name], "path": case.name}
+    if case.subject:
+        row |= {
+            "subject_pseudonym": subjects[case.subject],
+            "subject": None if is_dicom_patient(case) else case.subject,
+        }
+    return row
 
 
 def _scrubbed(message: str, case: Case, pseudonym: str) -> str:

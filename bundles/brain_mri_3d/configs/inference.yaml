@@ -7,7 +7,10 @@ output_dir: null
 series: null
 group: null
 alpha: null
+fdr: 0.1
 maps: false
+report: true
+dicom_seg: false
 pseudonymise: false
 device: auto
 trust_code: false
@@ -25,6 +28,9 @@ inferer: {_target_: monai_ood.engines.SavedModel, folder: "@bundle_root", device
 dataset: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series", section: test}
 handlers:
   - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.DicomSegWriter, enabled: "@dicom_seg", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
+  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
 evaluator:
   _target_: monai_ood.engines.OODEvaluator
   inferer: "@inferer"

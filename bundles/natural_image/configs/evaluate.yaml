@@ -7,7 +7,10 @@ output_dir: null
 series: null
 group: null
 alpha: null
+fdr: 0.1
 maps: false
+report: true
+dicom_seg: false
 pseudonymise: false
 device: auto
 trust_code: false
@@ -27,6 +30,9 @@ handlers:
   - {_target_: monai_ood.handlers.LeakGuard}
   - {_target_: monai_ood.handlers.MetricsHandler}
   - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.DicomSegWriter, enabled: "@dicom_seg", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
+  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
 evaluator:
   _target_: monai_ood.engines.OODEvaluator
   inferer: "@inferer"
