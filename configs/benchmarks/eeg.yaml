@@ -1,5 +1,7 @@
 # Bonn EEG segments, as published and with each segment scaled to unit variance (see docs/eeg.md).
 bundle: eeg
 half: report
-tasks: [eeg, eeg_unit_variance]
+tasks:
+  eeg:
+  eeg_unit_variance: {methods: [incp]}
 methods: [incp, bigeminal]

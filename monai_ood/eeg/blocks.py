@@ -36,15 +36,18 @@ def block_length(lengths: Sequence[int], stretches: bool, wanted: int, shortest:
     return max(block, shortest)
 
 
-def blocks_of(case: Case, starts: Sequence[int], block: int, stretches: bool) -> list[Case]:
-    """Blocks that must stay together share a subject. `starts` and `block` are in the recording's own samples."""
+def blocks_of(case: Case, starts: Sequence[int], block: int, stretches: bool, mark: str) -> list[Case]:
+    """Blocks that must stay together share a subject. `starts` and `block` are in the recording's own samples.
+
+    `mark` goes into the subjects that are made up here, lest another recording of the same name be taken for a leak.
+    """
+    several, own = len(starts) > 1, with_suffix(case.name, mark)
+    subject = case.subject or (own if several else None)
     return [
         replace(
             case,
-            name=with_suffix(case.name, f"block={index + 1}") if len(starts) > 1 else case.name,
-            subject=with_suffix(case.name, f"stretch={index // BLOCKS_A_STRETCH + 1}")
-            if stretches
-            else case.subject or (case.name if len(starts) > 1 else None),
+            name=with_suffix(case.name, f"block={index + 1}") if several else case.name,
+            subject=with_suffix(own, f"stretch={index // BLOCKS_A_STRETCH + 1}") if stretches else subject,
             place={START: start, STOP: start + block},
         )
         for index, start in enumerate(starts)

@@ -1,5 +1,6 @@
 """Opening a recording so that any span of it can be read without the rest."""
 
+import hashlib
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -38,6 +39,11 @@ class Recording:
             if not (finite := np.isfinite(values).all(0)).all():
                 raise UnreadableError(f"it has NaN or infinite values, the first at sample {start + finite.argmin():,}")
         return values
+
+    def mark(self) -> str:
+        """Tells recordings apart by a few samples from their middle."""
+        middle = self.samples // 2
+        return hashlib.sha256(self.read(middle, min(self.samples, middle + 256)).data).hexdigest()[:8]
 
 
 def open_recording(case: Case) -> Recording:

@@ -71,10 +71,12 @@ class SignalWindows(Preprocessing):
         if not fitting:
             return cases
         opened: dict[str, Recording] = {}
+        marks = {}
         for case in progress([case for case in cases if not case.skipped], "Opening", "recording"):
             with suppress(InputError):  # left whole, it is reported when it is read
+                marks[case.name] = (recording := open_recording(case)).mark()
                 # Without its reader, lest thousands of files stay open.
-                opened[case.name] = replace(open_recording(case), span=lambda *_: np.empty(0))
+                opened[case.name] = replace(recording, span=lambda *_: np.empty(0))
         if not opened:
             return cases
         recordings, first_set = list(opened.values()), "scale" not in self.state
@@ -90,7 +92,7 @@ class SignalWindows(Preprocessing):
                 continue
             step = self.step(opened[case.name].rate)
             starts = [round(start * step) for start in blocks.block_starts(lengths[case.name], block, stretches)]
-            divided += blocks.blocks_of(case, starts, round(block * step), stretches)
+            divided += blocks.blocks_of(case, starts, round(block * step), stretches, marks[case.name])
         if first_set:
             self._report(len(divided) - len(cases) + len(opened), len(opened), stretches)
         return divided

@@ -53,6 +53,11 @@ def test_with_many_subjects_each_stays_in_one_part():
     assert len(data.cases) > 12 and sum(map(len, parts)) == len(set.union(*parts)) == 12
 
 
+def test_two_recordings_of_one_name_share_no_subject():
+    first, second = ({case.subject for case in loaded(background(120, seed)).cases} for seed in (0, 1))
+    assert not first & second
+
+
 def test_mixed_rates_are_brought_to_the_slowest(tmp_path):
     files = [write_edf(tmp_path / f"{rate}.edf", at_rate(background(60, rate), rate), rate) for rate in (100, 250)]
     data = loaded(files)
