@@ -29,6 +29,7 @@ def fit(
     seed: int | None = None,
     device: str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    keep_training_data: bool = False,
 ) -> Detector:
     """Fit a detector on normal cases. Whatever is None keeps the bundle's own value.
 
@@ -43,14 +44,29 @@ def fit(
         minutes: train for about this long, in place of `steps`.
         alpha: the false-alarm rate.
         overrides: any other value of the config, such as `{"loss#gamma": 0}`.
+        keep_training_data: consent to a method whose model holds training cases, such as `knn`.
     """
     values = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite, "simple": simple, "series": series}
     values |= {"steps": steps, "minutes": minutes, "alpha": alpha, "seed": seed, "device": device}
+    trainer = build_trainer(bundle, method, score, values, overrides, keep_training_data)
+    trainer.run()
+    return trainer.detector
+
+
+def build_trainer(
+    bundle: str | Path,
+    method: str | Path,
+    score: str | Path | None,
+    values: Mapping[str, Any],
+    overrides: Mapping[str, Any] | None = None,
+    keep_training_data: bool = False,
+) -> OODTrainer:
+    """The engine of a fit, not yet run. `values` are top-level settings of the bundle's config."""
     configs = [bundle_folder(bundle) / "configs" / "train.yaml", overlay_file("methods", method)]
     configs += [overlay_file("scores", score)] if score else []
     trainer: OODTrainer = resolve(configs, "train#trainer", values, overrides)
-    trainer.run()
-    return trainer.detector
+    trainer.keep_training_data |= keep_training_data
+    return trainer
 
 
 def score(model: Location | Detector, inputs: Any, out: Location, **options: Any) -> OODEvaluator:
@@ -58,7 +74,7 @@ def score(model: Location | Detector, inputs: Any, out: Location, **options: Any
 
     The options are those of a bundle's inference config: maps, alpha, group, series, pseudonymise, device, trust_code.
     """
-    return _run("inference", model, inputs, out, options)
+    return run_evaluator("inference", model, inputs, out, options)
 
 
 def evaluate(model: Location | Detector, task: Location, out: Location, **options: Any) -> dict[str, Any]:
@@ -66,10 +82,12 @@ def evaluate(model: Location | Detector, task: Location, out: Location, **option
 
     The options are those of `score`, and `half`.
     """
-    return _run("evaluate", model, task, out, options).state.metrics
+    return run_evaluator("evaluate", model, task, out, options).state.metrics
 
 
-def _run(config: str, model: Location | Detector, data: Any, out: Location, options: dict[str, Any]) -> OODEvaluator:
+def run_evaluator(
+    config: str, model: Location | Detector, data: Any, out: Location, options: dict[str, Any]
+) -> OODEvaluator:
     """Always the installed config: the model folder's own would be code."""
     if not isinstance(model, Detector):
         model = Detector.load(model, options.pop("device", "auto"), options.pop("trust_code", False))

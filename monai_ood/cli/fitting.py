@@ -9,6 +9,10 @@ import monai_ood
 from monai_ood.bundles import overlay_names
 from monai_ood.cli import options as o
 
+KeepTrainingData = Annotated[
+    bool, typer.Option("--keep-training-data", help="Allow a method whose model holds training cases, such as knn.")
+]
+
 
 def fit(
     inputs: o.Inputs,
@@ -25,12 +29,14 @@ def fit(
     device: o.Device = "auto",
     overwrite: o.Overwrite = False,
     overrides: o.Overrides = None,
+    keep_training_data: KeepTrainingData = False,
 ) -> None:
     """Fit a detector on normal cases. Run again after a crash, it resumes."""
     settings = o.parse_overrides(overrides)
     monai_ood.fit(
         inputs, bundle, method=method, score=score, out=out, overwrite=overwrite, simple=simple, series=series,
         steps=steps, minutes=minutes, alpha=alpha, seed=seed, device=device, overrides=settings,
+        keep_training_data=keep_training_data,
     )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
-from ignite.engine import Engine, EventEnum
+from ignite.engine import Engine, EventEnum, Events
 from monai.engines import Trainer
 from torch import Tensor, nn
 
@@ -19,7 +19,7 @@ from monai_ood.errors import InputError
 from monai_ood.losses import BigeminalLoss, Loss
 from monai_ood.networks.blocks import for_device
 from monai_ood.parts import arguments_of, describe
-from monai_ood.settings import pick_device, positive
+from monai_ood.settings import flag, pick_device, positive
 
 _WARM_UP = 30
 _CHECK_EVERY = 20  # steps; looking at the loss makes a GPU wait
@@ -33,7 +33,8 @@ class FitEvents(EventEnum):
 class OODTrainer(Trainer):
     """Trains for a fixed number of steps. Each step is seeded by its number, so a resumed run equals an unbroken one.
 
-    Handlers put whatever must be closed on `resources`.
+    Handlers put whatever must be closed on `resources`. One that brings trained weights sets `trained`, and the run
+    then goes straight to its end, as it does for a network with nothing to learn.
 
     Args:
         max_epochs: repeats of `steps`.
@@ -42,6 +43,7 @@ class OODTrainer(Trainer):
         batch_size: by default it follows the size of the images.
         augment_below: augment only when there are fewer training items than this.
         about: the names of the bundle and the method, for the record.
+        keep_training_data: the user's consent to a method whose model holds training cases.
     """
 
     detector: Detector  # set by the `Calibrator` handler
@@ -60,15 +62,19 @@ class OODTrainer(Trainer):
         augmentation: Callable[[Tensor], Tensor] | None = None,
         augment_below: int | None = None,
         seed: int = 0,
-        about: dict[str, str] | None = None,
+        about: dict[str, Any] | None = None,
         train_handlers: Sequence[Any] | None = None,
+        keep_training_data: bool = False,
     ) -> None:
         self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
         self.steps = max(1, round(positive("steps", steps) * positive("max_epochs", max_epochs)))
         self.minutes = None if minutes is None else positive("minutes", minutes)
         self.batch_size = None if batch_size is None else max(2, round(positive("batch_size", batch_size)))
         self.learning_rate, self.seed = positive("learning_rate", learning_rate), int(seed)
-        self.augment_below = augment_below
+        self.augment_below, self.keep_training_data = augment_below, flag(keep_training_data)
+        self.trained = not any(parameter.requires_grad for parameter in network.parameters())
+        if self.trained:
+            self.steps, self.minutes = 0, None
         self.about = about or {"bundle": "custom", "method": "custom"}
         self.resources = ExitStack()
         super().__init__(
@@ -85,13 +91,18 @@ class OODTrainer(Trainer):
         if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
             raise InputError("a simple set is used only by the bigeminal priors: add --method bigeminal")
         self.fire_event(FitEvents.BEFORE_READING)
-        self.dataset.load()
+        if not hasattr(self.dataset, "stores"):  # a benchmark reads them once for all its fits
+            self.dataset.load()
         with self.resources, torch.random.fork_rng([self.state.device] if self.state.device.type == "cuda" else []):
             self.batches = Batches(self.dataset, self.batch_size, self.state.device)
             if self.augment_below and len(self.batches.items) >= self.augment_below:
                 self.augmentation = None
-            self._initialise()
+            if not self.trained:
+                self._initialise()
             self.fire_event(FitEvents.BEFORE_TRAINING)
+            if self.trained:
+                self.fire_event(Events.COMPLETED)
+                return
             if self.minutes and not self.state.iteration:
                 self.steps = self._steps_within(self.minutes)
                 self._initialise()

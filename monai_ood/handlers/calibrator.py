@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import islice
+from typing import NoReturn
 
 import torch
 from ignite.engine import Events
@@ -9,12 +10,19 @@ from ignite.engine import Events
 from monai_ood.console import say
 from monai_ood.data.identity import SeenCases
 from monai_ood.detector import Detector
-from monai_ood.engines import OODTrainer
+from monai_ood.engines import FitEvents, OODTrainer
+from monai_ood.errors import InputError
 from monai_ood.measuring import measure_all
+from monai_ood.parts import nested_parts
 from monai_ood.scores import Calibration, Reference, Score, Statistics, StatisticsInferer
 from monai_ood.scores.reference import Measure
 
 _MOST_TRAINING_CASES = 10_000  # that a score is fitted on
+
+
+class _Offered(dict[str, torch.Tensor]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise InputError(f"the score needs the statistic {name!r}, and this method gives only {', '.join(self)}")
 
 
 class Calibrator:
@@ -24,7 +32,17 @@ class Calibrator:
         self.inferer, self.score = inferer, score
 
     def attach(self, engine: OODTrainer) -> None:
+        engine.add_event_handler(FitEvents.BEFORE_READING, self._require_consent)
         engine.add_event_handler(Events.COMPLETED, self)
+
+    def _require_consent(self, engine: OODTrainer) -> None:
+        """A part that holds training cases says so with `keeps_training_data = True`."""
+        if any(getattr(part, "keeps_training_data", False) for _, part in nested_parts([self.inferer, self.score])):
+            fact = "keeps training images, or features from which they can be rebuilt, in its model"
+            if not engine.keep_training_data:
+                raise InputError(f"this method {fact}. If that may be shared, pass --keep-training-data")
+            say(f"This method {fact}")
+            engine.about = engine.about | {"keeps_training_data": True}
 
     def __call__(self, engine: OODTrainer) -> None:
         data, device = engine.dataset, engine.state.device
@@ -41,7 +59,7 @@ class Calibrator:
         )
 
         def over(part: str, measure: Measure, most: int | None = None) -> Statistics:
-            return measure_all(measure, islice(data.stores[part].cases(), most), device)
+            return _Offered(measure_all(measure, islice(data.stores[part].cases(), most), device))
 
         torch.manual_seed(engine.seed)
         over_training = partial(over, "network", most=_MOST_TRAINING_CASES)

@@ -1,0 +1,7 @@
+# An isolation forest, on an autoencoder's latents.
+train#trainer#about#method: isolation_forest_latent
+network_def#vector_size: 32
+network_def#spatial_channels: 0
+loss: {_target_: monai_ood.baselines.autoencoder.ReconstructionLoss}
+statistics: {_target_: monai_ood.baselines.autoencoder.ReconstructionStatistics}
+score: {_target_: monai_ood.baselines.classical.IsolationForest}

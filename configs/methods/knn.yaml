@@ -1,0 +1,6 @@
+# The distance to the nearest training cases, on the pixels. The model keeps training images.
+train#trainer#about#method: knn
+network_def: {_target_: monai_ood.baselines.pixels.Pixels}
+loss: {_target_: monai_ood.losses.Loss}
+statistics: {_target_: monai_ood.baselines.pixels.FeatureStatistics}
+score: {_target_: monai_ood.baselines.classical.NearestNeighbours}

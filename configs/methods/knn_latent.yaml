@@ -1,0 +1,7 @@
+# The distance to the nearest training cases, on an autoencoder's latents. The model keeps those of training cases.
+train#trainer#about#method: knn_latent
+network_def#vector_size: 32
+network_def#spatial_channels: 0
+loss: {_target_: monai_ood.baselines.autoencoder.ReconstructionLoss}
+statistics: {_target_: monai_ood.baselines.autoencoder.ReconstructionStatistics}
+score: {_target_: monai_ood.baselines.classical.NearestNeighbours}

@@ -1,0 +1,7 @@
+# The PCA reconstruction error, on an autoencoder's latents.
+train#trainer#about#method: pca_latent
+network_def#vector_size: 32
+network_def#spatial_channels: 0
+loss: {_target_: monai_ood.baselines.autoencoder.ReconstructionLoss}
+statistics: {_target_: monai_ood.baselines.autoencoder.ReconstructionStatistics}
+score: {_target_: monai_ood.baselines.classical.PCAError}

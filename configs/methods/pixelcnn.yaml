@@ -1,0 +1,6 @@
+# A small PixelCNN, scored by −log p(x).
+train#trainer#about#method: pixelcnn
+network_def: {_target_: monai_ood.baselines.pixelcnn.PixelCNN}
+loss: {_target_: monai_ood.baselines.likelihood.LikelihoodLoss}
+statistics: {_target_: monai_ood.baselines.likelihood.LikelihoodStatistics}
+score: {_target_: monai_ood.scores.SingleStatistic, name: log_likelihood, negate: true}
