@@ -1,5 +1,6 @@
 """A benchmark's plan, expanded into runs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -23,6 +24,8 @@ class Run:
         cases: train on only this many cases, drawn at random.
         simple: simple sets, relative to the task's folder.
         set: overrides of the bundle's config.
+        published: figures to show beside the measured ones, by kind: `{mnist: {auroc: 0.97}}`.
+        report: whether to write each run's HTML report; by default as the bundle says.
     """
 
     task: str
@@ -38,11 +41,26 @@ class Run:
     steps: int | None = None
     half: str | None = None
     set: Mapping[str, Any] = field(default_factory=dict)
+    published: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    report: bool | None = None
+
+
+def run_folder(out: Path, run: Run) -> Path:
+    return out.joinpath(*(re.sub(r"[^\w=+-]+", "_", name) for name in (run.task, run.label, f"seed{run.seed}")))
 
 
 def plan_for_task(folder: Path, bundle: str, methods: Sequence[str] | None) -> tuple[dict[str, Any], Path]:
     folder = folder.resolve()
     return {"tasks": {folder.name: {"bundle": bundle}}, "methods": list(methods or CORE_METHODS)}, folder.parent
+
+
+def load_plan(plan: str | Mapping[str, Any]) -> dict[str, Any]:
+    """A shipped plan by name, or a YAML file, with `tasks` and `methods` as settings by name."""
+    try:
+        content = dict(yaml.safe_load(overlay_file("benchmarks", plan).read_bytes()) if isinstance(plan, str) else plan)
+        return content | {"tasks": _named(content["tasks"]), "methods": _named(content["methods"])}
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise InputError(f"{plan}: a plan is a YAML file with `tasks` and `methods` ({error})") from error
 
 
 def read_plan(
@@ -54,15 +72,12 @@ def read_plan(
     **forced: Any,
 ) -> list[Run]:
     """Every task with every method and seed; a task's own `methods` lists the only ones it takes."""
-    try:
-        shared = dict(yaml.safe_load(overlay_file("benchmarks", plan).read_bytes()) if isinstance(plan, str) else plan)
-        all_tasks, all_methods = _named(shared.pop("tasks")), _named(shared.pop("methods"))
-    except (yaml.YAMLError, KeyError, TypeError) as error:
-        raise InputError(f"{plan}: a plan is a YAML file with `tasks` and `methods` ({error})") from error
-    planned_seeds = shared.pop("seeds", 1)
+    shared = load_plan(plan)
+    all_tasks, all_methods, planned_seeds = shared.pop("tasks"), shared.pop("methods"), shared.pop("seeds", 1)
+    shared.pop("studies", None)
     runs = []
     for task, of_task in _chosen(all_tasks, tasks).items():
-        labels = of_task.pop("methods", all_methods)
+        labels = _chosen(all_methods, of_task.pop("methods", None))
         for label, of_method in _chosen(all_methods, methods).items():
             layers = [
                 {"folder": task, "method": label},
@@ -78,6 +93,8 @@ def read_plan(
                 runs += [_checked(task, label, seed, settings) for seed in range(seeds or planned_seeds)]
     if not runs:
         raise InputError("the plan has no run of those tasks with those methods")
+    if len({run_folder(Path(), run) for run in runs}) < len(runs):
+        raise InputError("two of the plan's names differ only in punctuation, so their runs would share a folder")
     return runs
 
 
@@ -97,6 +114,8 @@ def _checked(task: str, label: str, seed: int, settings: dict[str, Any]) -> Run:
     run = Run(task, label, seed, **settings)
     bundle_folder(run.bundle)
     overlay_file("methods", run.method)
+    if run.score:
+        overlay_file("scores", run.score)
     if not Path(run.folder).is_dir():
         raise InputError(f"{run.folder}: no such task; give the folder that holds the tasks with --tasks")
     return run

@@ -2,67 +2,91 @@
 
 import json
 import random
-import re
-import time
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from monai_ood.api import evaluate, fit
-from monai_ood.benchmark.plan import Run
-from monai_ood.benchmark.tables import write_results
+from monai_ood.api import build_trainer, run_evaluator
+from monai_ood.benchmark.pairing import paired, write_outcomes
+from monai_ood.benchmark.plan import Run, run_folder
+from monai_ood.benchmark.plots import plot_results
+from monai_ood.benchmark.sharing import SharedFits
+from monai_ood.benchmark.studies import check_studies, run_studies
+from monai_ood.benchmark.tables import result_rows, write_results
 from monai_ood.bundles import bundle_folder, overlay_file
 from monai_ood.console import say
 from monai_ood.data.finding import find_cases
-from monai_ood.errors import InputError
+from monai_ood.detector import Detector
+from monai_ood.errors import InputError, about
+from monai_ood.scores import SingleStatistic
 from monai_ood.storage import atomic_file
 
 
-def run_benchmark(runs: list[Run], out: Path, device: str = "auto") -> str:
+class Options(NamedTuple):
+    """What the caller decides, and a plan cannot."""
+
+    device: str = "auto"
+    keep_training_data: bool = False
+    trust_code: bool = False
+
+
+def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: Options) -> str:
     """Returns the Markdown table. It and the CSV are written again after each run."""
-    records, table = [], ""
+    check_studies(plan)
+    rows, fits = [], SharedFits(options.trust_code)
     for number, run in enumerate(runs, start=1):
         say(f"[{number}/{len(runs)}] {run.task}, {run.label}, seed {run.seed}")
-        records.append(_record(run, run_folder(out, run), device))
-        table = write_results(records, out)
+        with about(run.label):
+            record = _record(run, run_folder(out, run), fits, options)
+        rows += result_rows(run, record)
+        write_results(rows, out)
+    plot_results(rows, out / "results.png")
+    table = write_results(rows, out, paired(runs, out))
+    run_studies(plan, runs, out, lambda model: Detector.load(model, options.device, options.trust_code))
     return table
 
 
-def run_folder(out: Path, run: Run) -> Path:
-    return out.joinpath(*(re.sub(r"[^\w=+-]+", "_", name) for name in (run.task, run.label, f"seed{run.seed}")))
-
-
-def _record(run: Run, folder: Path, device: str) -> dict[str, Any]:
+def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[str, Any]:
     configs = (bundle_folder(run.bundle) / "configs" / "train.yaml", overlay_file("methods", run.method))
     settings = json.loads(json.dumps(asdict(run) | {"configs": [path.read_text("utf-8") for path in configs]}))
+    del settings["published"], settings["report"]  # they change no result
     path = folder / "run.json"
     record = json.loads(path.read_bytes()) if path.exists() else {}
     earlier = record.get("run", {})
     if earlier | {"half": run.half} != settings:
-        record = _fit(run, folder / "model", device)
+        record = _fit(run, folder / "model", fits, options)
         _save(path, record | {"run": settings})
+    fits.offer(folder / "model", record)
     if earlier != settings or "metrics" not in record:
-        metrics = evaluate(folder / "model", run.folder, folder / "results", half=run.half, device=device)
-        if metrics["failed"]:
-            raise InputError(f"{metrics['failed']:,} test cases failed; see {folder / 'results' / 'scores.csv'}")
-        record |= {"run": settings, "metrics": metrics}
+        values = {"half": run.half, "report": run.report, "device": options.device, "trust_code": options.trust_code}
+        state = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).state
+        if state.failed:
+            raise InputError(f"{state.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")
+        write_outcomes(folder, getattr(state, "outcomes", []))
+        record |= {"run": settings, "metrics": state.metrics}
         _save(path, record)
     return record
 
 
-def _fit(run: Run, model: Path, device: str) -> dict[str, Any]:
+def _fit(run: Run, model: Path, fits: SharedFits, options: Options) -> dict[str, Any]:
     task = Path(run.folder)
-    inputs: Any = task / (run.train or ("train.csv" if (task / "train.csv").exists() else "train"))
+    source = task / (run.train or ("train.csv" if (task / "train.csv").exists() else "train"))
+    inputs: Any = source
     if run.cases:
-        cases = find_cases(inputs).cases
+        cases = find_cases(source).cases
         inputs = random.Random(run.seed).sample(cases, min(run.cases, len(cases)))
-    start, processor = time.perf_counter(), time.process_time()
-    detector = fit(
-        inputs, run.bundle, method=run.method, score=run.score, out=model, overwrite=True, seed=run.seed,
-        simple=[task / name for name in run.simple] or None, steps=run.steps, device=device, overrides=run.set,
-    )  # fmt: skip
-    times = {"fit_seconds": time.perf_counter() - start, "fit_cpu_seconds": time.process_time() - processor}
-    return {"steps": detector.about["training"]["steps"], **{name: round(value, 1) for name, value in times.items()}}
+    simple = [task / name for name in run.simple] or None
+    values = {"dataset_dir": inputs, "output_dir": model, "overwrite": True, "simple": simple}
+    values |= {"steps": run.steps, "seed": run.seed, "device": options.device}
+    trainer = build_trainer(run.bundle, run.method, run.score, values, run.set)
+    trainer.keep_training_data = options.keep_training_data  # whatever the plan says
+    reading = {key: value for key, value in run.set.items() if key.startswith(("dataset_dir", "simple", "train#data"))}
+    record = fits.fit(trainer, (source, run.cases, run.bundle, simple, reading))
+    score = trainer.detector.scorer
+    named = f"{'−' * score.negate}{score.name}" if isinstance(score, SingleStatistic) else type(score).__name__
+    loss = type(trainer.loss).__name__.removesuffix("Loss") if trainer.steps else "none"
+    return {"loss": loss, "score": named} | record
 
 
 def _save(path: Path, record: dict[str, Any]) -> None:

@@ -2,40 +2,53 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Any
 
+from monai_ood.benchmark.pairing import Pairs
+from monai_ood.benchmark.plan import Run
 from monai_ood.report.summary import TITLES, with_interval
 from monai_ood.report.tables import write_table
 from monai_ood.storage import atomic_file
 
 _SHOWN = ("auroc", "auprc", "sensitivity", "pixel_ap", "dice", "false_alarm_rate")
 _CAPTION = "Abnormal is the positive class. One seed: 95% intervals, resampled by subject. Several: mean ± deviation."
+_PAIRED_CAPTION = " Δ AUROC is against the task's first method, on the same resampled subjects."
+
+Row = Mapping[str, Any]
 
 
-def write_results(records: Sequence[Mapping[str, Any]], out: Path) -> str:
-    rows = [row for record in records for row in _rows(record)]
-    with atomic_file(out / "results.csv") as partial:
-        write_table(partial, map(_flat, rows))
-    table = _markdown(rows)
+def result_rows(run: Run, record: Row) -> list[dict[str, Any]]:
+    metrics = record["metrics"]
+    normal = {name: value for name, value in metrics["normal"].items() if name.startswith("false_")}
+    names = {"task": run.task, "method": run.label} | {name: record.get(name, "") for name in ("loss", "score")}
+    cost = {name: value for name, value in record.items() if name == "steps" or name.startswith("fit_")}
+    published = {kind: {f"published_{name}": item[name] for name in item} for kind, item in run.published.items()}
+    return [
+        names | {"seed": run.seed, "kind": kind} | report | normal | cost | published.get(kind, {})
+        for kind, report in metrics.get("kinds", {}).items()
+    ]
+
+
+def write_results(rows: Sequence[Row], out: Path, pairs: Pairs | None = None) -> str:
+    write_csv(out / "results.csv", rows)
+    if pairs is not None:
+        keys = ("task", "kind", "method")
+        write_csv(out / "paired.csv", [dict(zip(keys, names, strict=True)) | pair for names, pair in pairs.items()])
+    table = _markdown(rows, pairs or {})
     with atomic_file(out / "results.md") as partial:
         partial.write_text(table, "utf-8")
     return table
 
 
-def _rows(record: Mapping[str, Any]) -> list[dict[str, Any]]:
-    run, metrics = record["run"], record["metrics"]
-    normal = {name: value for name, value in metrics["normal"].items() if name.startswith("false_")}
-    cost = {name: value for name, value in record.items() if name not in ("run", "metrics")}
-    return [
-        {"task": run["task"], "method": run["label"], "seed": run["seed"], "kind": kind, **report, **normal, **cost}
-        for kind, report in metrics.get("kinds", {}).items()
-    ]
+def write_csv(path: Path, rows: Iterable[Row]) -> None:
+    with atomic_file(path) as partial:
+        write_table(partial, map(_flat, rows))
 
 
-def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
+def _flat(row: Row) -> dict[str, Any]:
     flat = {}
     for name, value in row.items():
         if name.endswith("_ci"):
@@ -47,21 +60,33 @@ def _flat(row: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _markdown(rows: Sequence[Mapping[str, Any]]) -> str:
+def _markdown(rows: Sequence[Row], pairs: Pairs) -> str:
     seeds = defaultdict(list)
     for row in rows:
         seeds[row["task"], row["kind"], row["method"]].append(row)
-    shown = [name for name in _SHOWN if any(name in row for row in rows)]
-    lines = [["Task", "Kind", "Method", *(TITLES[name] for name in shown), "Fit, s"], ["---"] * (len(shown) + 4)]
-    for names, group in seeds.items():
-        texts = [html.escape(name).replace("|", "\\|") for name in names]
-        lines.append(
-            [*texts, *(_cell(group, name) for name in shown), f"{mean(row['fit_seconds'] for row in group):.0f}"]
-        )
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_CAPTION}\n"
+    cells = [_cells(group, pairs.get(names, {})) for names, group in seeds.items()]
+    titles = [title for title in (cells[0] if cells else ()) if any(line[title] for line in cells)]
+    lines = [titles, ["---"] * len(titles), *([line[title] for title in titles] for line in cells)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{_CAPTION}{_PAIRED_CAPTION * bool(pairs)}\n"
 
 
-def _cell(group: Sequence[Mapping[str, Any]], name: str) -> str:
+def _cells(group: Sequence[Row], pair: Row) -> dict[str, str]:
+    names = ("task", "kind", "method", "loss", "score")
+    cells = {name.title(): html.escape(group[0][name]).replace("|", "\\|") for name in names}
+    for name in _SHOWN:
+        cells[TITLES[name]] = _cell(group, name)
+        published = group[0].get(f"published_{name}")
+        cells[f"Published {TITLES[name]}"] = "" if published is None else f"{published:.3f}"
+    difference = "difference" in pair and "{:+.3f} ({:+.3f} to {:+.3f})".format(
+        pair["difference"], *pair["difference_ci"]
+    )
+    seconds = {"Fit, s": "fit_seconds", "CPU, s": "fit_cpu_seconds"}
+    return cells | {"Δ AUROC": difference or ""} | {
+        title: f"{mean(row[name] for row in group):.0f}" for title, name in seconds.items()
+    }  # fmt: skip
+
+
+def _cell(group: Sequence[Row], name: str) -> str:
     values = [row[name] for row in group if name in row]
     if len(values) < 2:
         return with_interval(group[0], name) if name in group[0] else ""

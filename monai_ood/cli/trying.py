@@ -7,6 +7,7 @@ import typer
 
 from monai_ood.bundles import overlay_names
 from monai_ood.cli import options as o
+from monai_ood.cli.fitting import KeepTrainingData
 
 
 def demo(out: o.Out = Path("demo"), steps: o.Steps = None) -> None:
@@ -29,18 +30,20 @@ def benchmark(
     half: Annotated[str | None, typer.Option(help="The half of the test set, in place of the plan's.")] = None,
     steps: o.Steps = None,
     device: o.Device = "auto",
+    keep_training_data: KeepTrainingData = False,
+    trust_code: o.TrustCode = False,
 ) -> None:
-    """Compare methods × tasks × seeds, and write OUT/results.csv and results.md. Run again, it resumes."""
-    from monai_ood.benchmark.plan import plan_for_task, read_plan
+    """Compare methods × tasks × seeds, and write tables and plots to OUT. Run again, it resumes."""
+    from monai_ood.benchmark.plan import load_plan, plan_for_task, read_plan
 
     folder = Path(plan)
     is_task = (folder / "test").is_dir() or (folder / "test.csv").is_file()
     content, root = plan_for_task(folder, bundle, method) if is_task else (plan, tasks)
     runs = read_plan(content, root, methods=method, tasks=task, seeds=seeds, half=half, steps=steps)
 
-    from monai_ood.benchmark.running import run_benchmark
+    from monai_ood.benchmark.running import Options, run_benchmark
 
-    typer.echo(run_benchmark(runs, out, device))
+    typer.echo(run_benchmark(load_plan(content), runs, out, Options(device, keep_training_data, trust_code)))
 
 
 COMMANDS = {"demo": demo, "benchmark": benchmark}
