@@ -59,6 +59,7 @@ tasks:
       - bigeminal on MNIST
       - bigeminal on two sets, by ELBO
       - bigeminal on two sets
+      - knn_pretrained
 methods:
   incp:
   incp_gaussian: {published: {mnist: {auroc: 1.000, auprc: 1.000}}}
@@ -119,6 +120,7 @@ methods:
   bigeminal on MNIST: {method: bigeminal, simple: [../mnist/train]}
   bigeminal on two sets, by ELBO: {method: bigeminal, score: elbo, simple: [simple, ../mnist/train]}
   bigeminal on two sets: {method: bigeminal, simple: [simple, ../mnist/train]}
+  knn_pretrained: {cases: 1000, kinds: [cifar100]}
 studies:
   noise_protocol: {study: noise_protocol, task: fashion, methods: [incp_gaussian, incp, "incp, by KL ratio"]}
   elbo_ratio: {study: noise_levels, task: fashion, methods: ["vae, by ELBO ratio", "incp_gaussian, by ELBO ratio"]}

@@ -23,6 +23,7 @@ class Run:
         train: the training data within it; by default `train.csv`, or else `train/`.
         cases: train on only this many cases, drawn at random.
         simple: simple sets, relative to the task's folder.
+        kinds: test only on these abnormal kinds.
         set: overrides of the bundle's config.
         published: figures to show beside the measured ones, by kind: `{mnist: {auroc: 0.97}}`.
         report: whether to write each run's HTML report; by default as the bundle says.
@@ -40,6 +41,7 @@ class Run:
     simple: Sequence[str] = ()
     steps: int | None = None
     half: str | None = None
+    kinds: Sequence[str] = ()
     set: Mapping[str, Any] = field(default_factory=dict)
     published: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     report: bool | None = None

@@ -16,11 +16,14 @@ from monai_ood.benchmark.studies import check_studies, run_studies
 from monai_ood.benchmark.tables import result_rows, write_results
 from monai_ood.bundles import bundle_folder, overlay_file
 from monai_ood.console import say
+from monai_ood.data.case import Case
 from monai_ood.data.finding import find_cases
+from monai_ood.data.task import NORMAL, Task, kind_of
 from monai_ood.detector import Detector
 from monai_ood.errors import InputError, about
 from monai_ood.scores import SingleStatistic
 from monai_ood.storage import atomic_file
+from monai_ood.transforms import Preprocessing
 
 
 class Options(NamedTuple):
@@ -29,6 +32,18 @@ class Options(NamedTuple):
     device: str = "auto"
     keep_training_data: bool = False
     trust_code: bool = False
+
+
+class _SomeKinds(Task):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.folder, run.half)
+        self.kinds = {NORMAL, *run.kinds}
+
+    def cases(self, preprocessing: Preprocessing) -> list[Case]:
+        cases = [case for case in super().cases(preprocessing) if kind_of(case) in self.kinds]
+        if missing := self.kinds - set(map(kind_of, cases)):
+            raise InputError(f"{self.folder}: no test case is of the kind {min(missing)!r}")
+        return cases
 
 
 def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: Options) -> str:
@@ -53,13 +68,19 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
     del settings["published"], settings["report"]  # they change no result
     path = folder / "run.json"
     record = json.loads(path.read_bytes()) if path.exists() else {}
-    earlier = record.get("run", {})
-    if earlier | {"half": run.half} != settings:
+    earlier = {"kinds": []} | record.get("run", {})
+    if earlier | {"half": run.half, "kinds": settings["kinds"]} != settings:
         record = _fit(run, folder / "model", fits, options)
         _save(path, record | {"run": settings})
     fits.offer(folder / "model", record)
     if earlier != settings or "metrics" not in record:
-        values = {"half": run.half, "report": run.report, "device": options.device, "trust_code": options.trust_code}
+        values: dict[str, Any] = {
+            "half": run.half,
+            "report": run.report,
+            "device": options.device,
+            "trust_code": options.trust_code,
+        }
+        values |= {"dataset": _SomeKinds(run)} if run.kinds else {}
         state = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).state
         if state.failed:
             raise InputError(f"{state.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -80,6 +81,15 @@ def test_the_studies(finished):
     assert float(normal["ssim"]) > 0.5 > float(speckle["ssim"]) and float(normal["mse"]) < float(speckle["mse"])
     assert float(tables["likelihood"][1]["pooled_8"]) < float(tables["likelihood"][1]["bits"])
     assert len(tables["latents"]) == 6 and len(list(finished[0].glob("studies/*.png"))) == 4
+
+
+def test_a_row_may_test_on_some_kinds(bars, tmp_path):
+    shutil.copytree(bars, task := tmp_path / "bars")
+    shutil.copytree(task / "test" / "speckle", task / "test" / "more")
+    benchmark(task, tmp_path / "out", methods={"pca": {"kinds": ["more"]}}, studies={})
+    assert [row["kind"] for row in read_rows(tmp_path / "out" / "results.csv")] == ["more"]
+    with pytest.raises(InputError, match="no test case is of the kind 'less'"):
+        benchmark(task, tmp_path / "out", methods={"pca": {"kinds": ["less"]}}, studies={})
 
 
 def test_a_plan_cannot_give_consent(bars, tmp_path):
