@@ -133,10 +133,14 @@ class Detector:
         return prepared.to_input(prepared.items).numpy(), prepared.to_input(torch.cat(restored).cpu()).numpy()
 
     def _streamed(self, streamer: Streamer, case: Case, alpha: float, default_group: str | None) -> Result:
+        if case.skipped:
+            return Result(case, SKIPPED)
         try:
-            return Result(case, SKIPPED) if case.skipped else streamer(self, case, alpha, case.group or default_group)
+            result = streamer(self, case, alpha, case.group or default_group)
         except InputError as error:
             return Result(case, str(error))
+        result.restore = self.restore
+        return result
 
     def _prepare(self, case: Case) -> _Waiting:
         if case.skipped:
@@ -169,7 +173,7 @@ class Detector:
                 parts["nearest_class"] = self.about["classes"][int(parts["nearest_class"])]
             parts = self.calibration.p_values(parts, group) | parts
             result.score, result.p_value, result.parts = parts.pop("score"), parts.pop("p_value"), parts
-            result.is_ood = result.p_value <= alpha
+            result.is_ood, result.restore = result.p_value <= alpha, self.restore
             if maps:
                 result.make_map = partial(_on_input_grid, prepared.to_input, maps[index])
                 result.map_threshold = self.calibration.map_threshold(group)
