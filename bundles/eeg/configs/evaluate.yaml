@@ -8,7 +8,9 @@ series: null
 group: null
 sampling_rate: null  # in Hz, of files that state none; by default that of the training data
 alpha: null
+fdr: 0.1
 maps: false
+report: true
 pseudonymise: false
 device: auto
 trust_code: false
@@ -32,6 +34,8 @@ handlers:
   - {_target_: monai_ood.handlers.MetricsHandler}
   - {_target_: monai_ood.eeg.EventWriter}
   - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
+  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
+  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
 evaluator:
   _target_: monai_ood.engines.OODEvaluator
   inferer: "@inferer"
