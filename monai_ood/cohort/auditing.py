@@ -107,7 +107,8 @@ def _tabulated(pool: Pool, ranked: dict[Case, Judgement], suspects: float) -> Au
     unjudged = {case: pool.problems.get(case, SKIPPED) for case in pool.listed if case not in ranked}
     rows = []
     for rank, case in enumerate([*ranked, *unjudged], start=1):
-        row = {"path": case.name, "status": unjudged.get(case, OK), "rank": None, "score": None, "suspect": None}
+        row: dict[str, Any] = {"path": case.name, "status": unjudged.get(case, OK)}
+        row |= dict.fromkeys(("rank", "score", "suspect"))
         if case in ranked:
             row |= {"rank": rank, "suspect": rank <= round(suspects * len(ranked)), **ranked[case].parts}
         rows.append(row | {"subject": names.get(case.subject or ""), **case.place})
@@ -129,8 +130,8 @@ def _advice(out: Path, found: Audit, bundle: str | Path, series: str | None) -> 
         "This is a ranking, not a test: the suspects are its top, and are marked even if every case is normal.",
         f"Look at them in {REPORT}, delete from {REVIEW} the rows that are abnormal, and run: "
         f"monai-ood fit {out / REVIEW} {options} --out MODEL",
-        f"`fit` reads every row, whatever its `suspect` column says. {WITHOUT_SUSPECTS} has the suspects deleted "
-        "already; without its normal ones a model raises more false alarms than alpha.",
+        f"A fit reads every row, whatever its suspect column says. {WITHOUT_SUSPECTS} has all suspects deleted "
+        "already, but a model that lacks the normal ones among them raises more false alarms than alpha.",
     ]
     if (judged := sum(row["status"] == OK for row in found.rows)) > len(found.review):
         advice.append(
@@ -147,16 +148,18 @@ def _write(folder: Path, found: Audit, ranked: dict[Case, Judgement], advice: li
     cases, suspects = list(ranked), sum(bool(row["suspect"]) for row in found.rows)
     places = [*enumerate(cases[: min(suspects, _MOST_DRAWN)], start=1), (None, cases[len(cases) // 2])]
     cards = [_card(case, rank, ranked[case]) for rank, case in places]
-    detectors = {judgement.detector for judgement in ranked.values()}
-    thresholds = [each.calibration.map_threshold() for each in detectors if "peak" in each.calibration.state]
+    judges = {case.name: judgement.detector for case, judgement in ranked.items()}
+    calibrations = [detector.calibration for detector in set(judges.values())]
+    thresholds = [calibration.map_threshold() for calibration in calibrations if "peak" in calibration.state]
     write_page(
         folder / REPORT,
         [row | {"p_value": None, "is_ood": None} for row in found.rows],
         cards,
-        lambda case: ranked[case].detector.restore(case),
+        lambda case: judges[case.name].restore(case),
         max(thresholds, default=None),
         title="Audit",
         about=ranked[cases[0]].detector.about,
+        level=calibrations[0].level,
         statements=advice,
     )
     say("\n".join(advice))
@@ -165,5 +168,7 @@ def _write(folder: Path, found: Audit, ranked: dict[Case, Judgement], advice: li
 def _card(case: Case, rank: int | None, judgement: Judgement) -> Card:
     """With its map, and without p-values or a mask: no case here is known to be normal."""
     result = next(judgement.detector.batches([case]))[0]
-    score = judgement.parts["score"]
-    return Card(case.name, replace(result, score=score, p_value=None, is_ood=None, parts={}, map_threshold=None), rank)
+    score, parts = judgement.parts["score"], judgement.parts
+    return Card(
+        case.name, replace(result, score=score, p_value=None, is_ood=None, parts=parts, map_threshold=None), rank
+    )

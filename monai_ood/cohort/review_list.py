@@ -15,8 +15,8 @@ Location = tuple[Path, ...]  # one file or folder for each channel
 
 def location_of(case: Case) -> Location:
     """What a CSV can name. Several cases may lie there: the volumes of a 4D file, or the series in one folder."""
-    parts = [(source.format, source.files) for source in case.sources] or [(None, case.files)]
-    return tuple(_path(files, stored_as in ("dicom", None)) for stored_as, files in parts if files)
+    parts = [(source.format, source.files) for source in case.sources] or [("unknown", case.files)]
+    return tuple(_path(files, stored_as in ("dicom", "unknown")) for stored_as, files in parts if files)
 
 
 def review_rows(

@@ -141,7 +141,8 @@ def _not_known_abnormal(pairs: list[tuple[Case, Row]]) -> list[tuple[Case, Row]]
 
 def _drift(detector: Detector, group: str | None, pairs: list[tuple[Case, Row]], tests: int) -> Drift:
     calibration = detector.calibration
-    normals = {part: calibration.normal(part, group).numpy() for part in ("score", "whole") if part in pairs[0][1]}
+    parts: list[str] = [part for part in ("score", "whole") if part in pairs[0][1]]
+    normals = {part: calibration.normal(part, group).numpy() for part in parts}
     batch = {part: np.array([row[part] for _, row in pairs]) for part in normals}
     subjects = max(1.0, _calibration_subjects(detector) * len(normals["score"]) / len(calibration.normal()))
     owners = [case.subject or case.name for case, _ in pairs]

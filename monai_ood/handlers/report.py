@@ -46,6 +46,7 @@ class ReportWriter:
             calibration.map_threshold(engine.group) if "peak" in calibration.state else None,
             title="Evaluation" if outcomes else "Scores",
             about=detector.about,
+            level=calibration.level,
             alpha=engine.alpha,
             calibration_cases=len(normal),
             statements=cohort.statements() if cohort else [],

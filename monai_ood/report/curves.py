@@ -34,7 +34,7 @@ def accuracy_sections(outcomes: Sequence[Any], metrics: Mapping[str, Any]) -> di
     if len(compared) > 1:
         compared.insert(0, ("all kinds", metrics["overall"], np.ones(len(kinds), bool)))
     columns = [name for name in TITLES if any(name in report for _, report, _ in compared)]
-    sections = []
+    sections: list[dict[str, Any]] = []
     for kind, report, chosen in compared:
         section = {"kind": kind, "cases": report["cases"]}
         section["figures"] = {name: with_interval(report, name) if name in report else "" for name in columns}

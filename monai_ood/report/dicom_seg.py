@@ -11,7 +11,7 @@ import numpy as np
 import pydicom
 from pydicom.sr.codedict import codes
 
-from monai_ood.data.formats.dicom_header import Frame, frame_value
+from monai_ood.data.formats.dicom_header import Frame
 from monai_ood.errors import InputError
 
 _SERIES_NUMBER = 9900  # after the scanner's own series
@@ -43,16 +43,17 @@ def _header(path: Path) -> pydicom.Dataset:
     return dataset
 
 
-def _pixel_measures(frames: Sequence[Frame], source: pydicom.Dataset) -> hd.PixelMeasuresSequence | None:
-    """A segmentation must state a thickness, and an image need not."""
-    if not frames[0].placed:
-        return None
+def _state_thickness(source: pydicom.Dataset, frames: Sequence[Frame]) -> None:
+    """A segmentation must state one, and an image need not."""
     step = math.dist(frames[0].position, frames[-1].position) / max(1, len(frames) - 1)
-    thickness = frame_value(source, frames[0].index, "PixelMeasuresSequence", "SliceThickness")
-    return hd.PixelMeasuresSequence(frames[0].spacing, float(thickness or step or 1))
+    groups = [*source.get("SharedFunctionalGroupsSequence", ()), *source.get("PerFrameFunctionalGroupsSequence", ())]
+    for holder in (source, *(item for group in groups for item in group.get("PixelMeasuresSequence", ()))):
+        holder.SliceThickness = holder.get("SliceThickness") or round(step, 4) or 1
 
 
 def _segmentation(planes: np.ndarray, frames: Sequence[Frame], sources: list[pydicom.Dataset]) -> hd.seg.Segmentation:
+    for source in sources:
+        _state_thickness(source, frames)
     positions, stored = None, int(sources[0].get("NumberOfFrames") or 1)
     if stored == len(frames) > 1:
         planes = planes[np.argsort([frame.index for frame in frames])]
@@ -84,7 +85,6 @@ def _segmentation(planes: np.ndarray, frames: Sequence[Frame], sources: list[pyd
         device_serial_number="none",
         series_description="Anomalies (research use only)",
         content_label="ANOMALY",
-        pixel_measures=_pixel_measures(frames, sources[0]),
         plane_positions=positions,
         omit_empty_frames=False,
     )
