@@ -49,7 +49,8 @@ statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0
 score:
   _target_: monai_ood.scores.CombinedScore
   local:
-    - {_target_: monai_ood.scores.Large, name: local}
+    # Healthy heads have incidental spots, whose long tail would otherwise hide every spoiled scan.
+    - {_target_: monai_ood.scores.Large, name: local, weight: 0.1}
   whole:
     - {_target_: monai_ood.scores.Atypical, names: [spectrum], ridge: 0.01, allow_resampling: true}
     - {_target_: monai_ood.scores.Atypical, names: [shading], ridge: 0.5}
