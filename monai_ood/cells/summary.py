@@ -23,6 +23,7 @@ class Summary:
     """Where no cell was scored, everything from `share_flagged` on is None.
 
     Attributes:
+        name: the field's path, or the subject.
         verdict: "more than chance", "within chance" or "no cells".
         cells: those that were scored.
         expected: the flags that as many normal cells get, on average.
@@ -30,7 +31,7 @@ class Summary:
         share_unusual_stain: the share of cells whose `p_whole` is at most alpha.
     """
 
-    path: str
+    name: str
     verdict: str
     cells: int
     failed: int
@@ -52,7 +53,7 @@ def summarise_fields(
 def summarise_subjects(
     detector: Detector, results: Iterable[Result], alpha: float | None = None, group: str | None = None
 ) -> list[Summary]:
-    """The same for each named subject, over all its crops, fields and slides; `path` holds the subject."""
+    """The same for each named subject, over all its crops, fields and slides."""
     return _summarise(_subject_of, detector, results, alpha, group)
 
 
@@ -76,8 +77,13 @@ class SummaryWriter:
             summaries = tallies.summaries(engine.detector.calibration, engine.alpha, engine.group)
             rows = []
             for summary, tally in zip(summaries, tallies.by_name.values(), strict=True):
-                written = engine.state.names[tally.first.path]  # a pseudonym stands for the whole field or subject
-                rows.append(asdict(summary) | ({} if written == tally.first.path else {"path": written}))
+                row = asdict(summary)
+                name = row.pop("name")
+                if file == SUBJECTS:
+                    rows.append({"subject": engine.state.subject_names[name]} | row)
+                else:  # the pseudonym of its first cell stands for a field
+                    written = engine.state.names[tally.first.path]
+                    rows.append({"path": name if written == tally.first.path else written} | row)
             if rows:
                 write_table(engine.state.folder / file, rows)
             if rows and file == FIELDS:

@@ -32,7 +32,7 @@ handlers:
   - {_target_: monai_ood.cells.SummaryWriter}
   - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
   - {_target_: monai_ood.handlers.DicomSegWriter, enabled: "@dicom_seg", pseudonymise: "@pseudonymise"}
-  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
+  - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr", subjects: false}
   - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
 evaluator:
   _target_: monai_ood.engines.OODEvaluator
