@@ -15,8 +15,8 @@ _BAND_EDGES = (0.1, 0.25, 0.4, 0.55, 0.7, 0.85)  # shares of the Nyquist frequen
 _SHADING_GRID, _SHADING_WIDTH = 10, 1.5
 
 
-def appearance(images: Tensor) -> dict[str, Tensor]:
-    return {"spectrum": spectrum(images), "shading": shading(images)}
+def appearance(images: Tensor, lesions: Tensor | None = None) -> dict[str, Tensor]:
+    return {"spectrum": spectrum(images), "shading": shading(images, lesions)}
 
 
 def spectrum(images: Tensor) -> Tensor:
@@ -30,14 +30,18 @@ def spectrum(images: Tensor) -> Tensor:
     return (torch.stack(bands, 1) + 1e-7).log()
 
 
-def shading(images: Tensor) -> Tensor:
+def shading(images: Tensor, lesions: Tensor | None = None) -> Tensor:
     """How the brightest tissue varies across the image, on a coarse grid.
 
     Following the brightest tissue leaves anatomy out, so that what remains is the coil's field, ghosts and the like.
+    `lesions`, a map of probabilities, is left out too: one bright spot is not a spoiled scan.
     """
     dims = images.ndim - 2
     values, grid = shrink(images, coarser(images.shape[2:], 2)), [_SHADING_GRID] * dims
-    weights = tissue = foreground(values)
+    tissue = foreground(values)
+    if lesions is not None:
+        tissue = tissue * (1 - 5 * shrink(lesions, values.shape[2:])).clamp(min=1e-3)
+    weights = tissue
     width = images.new_full((len(images), dims), _SHADING_WIDTH)
     for _ in range(4):
         surface = blur(shrink(values * weights, grid), width) / (blur(shrink(weights, grid), width) + 1e-6)

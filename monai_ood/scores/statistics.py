@@ -73,11 +73,11 @@ class VAEStatistics(StatisticsInferer):
 
         if self.map == "posterior" and "spatial" in posteriors:
             evidence = self._doubt_map(inputs, network, posteriors["spatial"])
-            anomaly = enlarge(evidence, size).sigmoid()
+            anomaly = lesions = enlarge(evidence, size).sigmoid()
         else:
             evidence = shrink(residual.abs().mean(1, keepdim=True), coarser(size, 4))
-            anomaly = enlarge(evidence, size)
-        return appearance(inputs) | {
+            anomaly, lesions = enlarge(evidence, size), None
+        return appearance(inputs, lesions) | {
             "elbo": likelihood - kl,
             "kl": kl,
             "log_kl": kl.log(),
