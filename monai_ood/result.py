@@ -26,7 +26,7 @@ class Result:
         is_ood: whether `p_value` is at most alpha.
         parts: the score's parts and their p-values.
         affine: from the map's indices to RAS millimetres, for a volume whose file says so.
-        restore: its detector's `restore`. With it, the picture that Jupyter shows has the restored image too.
+        restore: its detector's `restore`, for the picture that Jupyter shows.
     """
 
     case: Case = field(repr=False)

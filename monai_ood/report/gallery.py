@@ -16,7 +16,7 @@ from monai_ood.report.views import View, cut_views, signal_view, stretch_of
 from monai_ood.result import Result
 
 SHOWN = 12
-Restore = Callable[[Case], tuple[np.ndarray, np.ndarray | None]]
+Restore = Callable[[Case], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
@@ -51,9 +51,9 @@ def _signal_view(result: Result, anomaly: np.ndarray, restore: Restore) -> View:
     return signal_view(layers | whole, anomaly, stretch.start)
 
 
-def _layers(result: Result, image: np.ndarray, restored: np.ndarray | None) -> dict[str, np.ndarray]:
+def _layers(result: Result, image: np.ndarray, restored: np.ndarray) -> dict[str, np.ndarray]:
     layers = {"image": image}
-    if restored is not None and not np.array_equal(image, restored):  # some methods restore nothing
+    if not np.array_equal(image, restored):  # some methods restore nothing
         layers["restored"] = restored
     for name, values in (("map", result.map), ("mask", result.mask)):
         if values is not None:

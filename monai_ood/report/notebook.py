@@ -1,14 +1,9 @@
 """Results as Jupyter shows them."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from monai_ood.console import count
-from monai_ood.data.case import Case
-from monai_ood.data.reading import read_case
 from monai_ood.errors import InputError
 from monai_ood.report.colours import common_scales
 from monai_ood.report.drawing import draw_sheet, encoded
@@ -23,10 +18,10 @@ _ROWS_SHOWN = 30
 
 def result_picture(result: Result) -> bytes | None:
     """A PNG, or None for a case that was not scored or can no longer be read."""
-    if result.score is None:
+    if result.score is None or result.restore is None:
         return None
     try:
-        views = views_of(result, result.restore or partial(_as_read, result))
+        views = views_of(result, result.restore)
     except InputError:
         return None
     caption = f"p = {result.p_value:.3g}, {'flagged' if result.is_ood else 'not flagged'}"
@@ -47,10 +42,3 @@ def results_table(results: Sequence[Result], table: "pd.DataFrame") -> str:
         f"{len(shown):,} shown, the oddest first; <code>.to_pandas()</code> has all.</p>"
         + table.iloc[shown].to_html(float_format="{:.3g}".format, na_rep="")
     )
-
-
-def _as_read(result: Result, case: Case) -> tuple[np.ndarray, None]:
-    image = read_case(case, 2 if result.map is None else result.map.ndim).numpy()
-    if result.map is not None and image.shape[1:] != result.map.shape:
-        raise InputError("the case is a part of its file")
-    return image, None

@@ -2,7 +2,6 @@ import base64
 import io
 import re
 import shutil
-from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -87,7 +86,7 @@ def test_of_a_long_signal_only_the_stretch_about_the_peak_is_read():
 
     def restore(case):
         asked.append(range(*case.place.values()))
-        return np.sin(np.tile(asked[-1], (12, 1)) / 20), None
+        return np.sin(np.tile(asked[-1], (12, 1)) / 20), np.zeros((12, len(asked[-1])))
 
     result = Result(Case("night.edf"), score=1.0, map_threshold=0.5, make_map=lambda: anomaly)
     sheet = np.asarray(draw_sheet(views_of(result, restore), Scales(-1, 1, 1))).astype(int)
@@ -116,9 +115,9 @@ def test_only_the_top_cases_are_restored_and_none_without_a_report(slice_model, 
 def test_a_result_shows_itself_in_jupyter(slice_model, slices):
     detector = Detector.load(slice_model)
     result = detector.score(np.array(Image.open(slices / "test/lesion/000.png")))
-    plain, full = (pixels(replace(result, restore=how)._repr_png_()) for how in (None, detector.restore))
-    assert (plain.shape[1] // TILE, full.shape[1] // TILE) == (2, 3)
-    drawn = np.argwhere(hot(plain[-TILE:, -TILE:])).mean(0) / TILE
+    picture = pixels(result._repr_png_())
+    assert picture.shape[1] // TILE == 3
+    drawn = np.argwhere(hot(picture[-TILE:, -TILE:])).mean(0) / TILE
     assert drawn == pytest.approx((np.argwhere(result.mask).mean(0) + 0.5) / 32, abs=0.08)
 
 
