@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
 from pathlib import Path
@@ -33,6 +33,10 @@ class _Waiting(NamedTuple):
 
 class Streamer(Part):
     """Scores a case piece by piece, where cases differ in length and may not fit into memory."""
+
+    def calibrate(self, detector: "Detector", blocks: Iterable[Tensor], groups: Sequence[str | None]) -> None:
+        """Fit the detector's calibration on preprocessed normal pieces."""
+        raise NotImplementedError
 
     def __call__(self, detector: "Detector", case: Case, alpha: float, group: str | None) -> Result:
         """Raises an `InputError` that names the case if it cannot be scored."""

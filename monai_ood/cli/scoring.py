@@ -12,6 +12,7 @@ from monai_ood.report.summary import summary_lines
 # What is not given stays None, and so keeps the bundle's own value.
 Report = Annotated[bool | None, typer.Option("--report/--no-report", help="Write OUT/report.html (the default).")]
 Fdr = Annotated[float | None, typer.Option(help="The false-discovery rate of `is_discovery`: 0.1.", min=0, max=1)]
+SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
 DicomSeg = Annotated[
     bool | None,
     typer.Option("--dicom-seg", help="Also write masks as DICOM SEG, with the patients' identifiers."),
@@ -26,9 +27,11 @@ def score(
     alpha: o.Alpha = None,
     series: o.Series = None,
     group: o.Group = None,
+    sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
-    dicom_seg: DicomSeg = None,
+    dicom_seg: SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
+DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,
@@ -37,6 +40,7 @@ def score(
     engine = monai_ood.score(
         model, inputs, out, maps=maps, alpha=alpha, series=series, group=group, fdr=fdr, report=report,
         dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+        sampling_rate=sampling_rate,
     )  # fmt: skip
     raise typer.Exit(1 if engine.state.failed else 0)
 
@@ -49,9 +53,11 @@ def evaluate(
     maps: o.Maps = False,
     alpha: o.Alpha = None,
     series: o.Series = None,
+    sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
-    dicom_seg: DicomSeg = None,
+    dicom_seg: SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
+DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,
@@ -60,6 +66,7 @@ def evaluate(
     metrics = monai_ood.evaluate(
         model, task, out, half=half, maps=maps, alpha=alpha, series=series, fdr=fdr, report=report,
         dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
+        sampling_rate=sampling_rate,
     )  # fmt: skip
     typer.echo("\n".join(summary_lines(metrics)))
     raise typer.Exit(1 if metrics["failed"] else 0)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from torch import Tensor
 
@@ -17,7 +16,6 @@ def score_prepared(detector: Detector, cases: Iterable[Tensor]) -> tuple[dict[st
         statistics = measure_all(detector.measure, cases, detector.device)
         return detector.scorer(statistics), statistics.get("peak")
     # A streamer has its own rule for scoring a block, which it applies when it calibrates.
-    streamer: Any = detector.streamer
     scratch, blocks = replace(detector, calibration=Calibration(alpha=0.5)), list(cases)
-    streamer.calibrate(scratch, blocks, [None] * len(blocks))
+    detector.streamer.calibrate(scratch, blocks, [None] * len(blocks))
     return {"score": scratch.calibration.normal()}, scratch.calibration.normal("peak")
