@@ -30,8 +30,7 @@ def score(
     sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
-    dicom_seg: SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
-DicomSeg = None,
+    dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,
@@ -56,8 +55,7 @@ def evaluate(
     sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
-    dicom_seg: SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
-DicomSeg = None,
+    dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
     trust_code: o.TrustCode = False,

@@ -63,7 +63,7 @@ def split_cases(units: Sequence[list[int]], groups: Sequence[str | None], alpha:
 
     quotas = shares(CALIBRATION_SHARE)
     quotas |= {group: max(quotas[group], needed) for group, size in sizes.items() if size >= 2 * needed}
-    # Only every (1/alpha)-th case lets one more odd calibration case be outvoted, so round up to the next if affordable.
+    # Only every (1/alpha)-th case lets one more odd calibration case be outvoted, so round up where affordable.
     rounded_up = math.ceil((sum(quotas.values()) + 1) / (needed + 1)) * (needed + 1) - 1
     calibration = take(quotas, rounded_up if 3 * rounded_up <= total else needed)
     combination = take(shares(COMBINATION_SHARE), FEWEST)
