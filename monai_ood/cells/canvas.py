@@ -9,11 +9,11 @@ from monai.utils import optional_import
 from PIL import Image
 from torch import Tensor
 
+from monai_ood.data.formats import SLIDE_SUFFIXES
 from monai_ood.errors import InputError
 from monai_ood.transforms.orientation import as_picture
 from monai_ood.transforms.pictures import Pictures
 
-SLIDE_SUFFIXES = (".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide")
 _LARGEST_FIELD = 4096**2  # pixels; a tiled TIFF beyond this is streamed even if it has no pyramid
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom

@@ -12,12 +12,13 @@ from monai.data import MetaTensor
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.cells.canvas import SLIDE_SUFFIXES, Canvas, Field, Slide, is_slide, require_colour
+from monai_ood.cells.canvas import Canvas, Field, Slide, is_slide, require_colour
 from monai_ood.cells.search import Position, find_cells, measure_red_cells
 from monai_ood.cells.smear import measure_ruler
 from monai_ood.console import count, progress, say
 from monai_ood.data.case import Case, with_suffix
 from monai_ood.data.finding import describe
+from monai_ood.data.formats import SLIDE_SUFFIXES
 from monai_ood.data.formats.common import naming
 from monai_ood.data.reading import read_case
 from monai_ood.errors import BlankImageError, InputError, about

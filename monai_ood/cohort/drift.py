@@ -92,11 +92,6 @@ def measure_drift(
     return Drift(part, shifts[part], p_value(shifts[part]), len(places), p_value(1) <= LEVEL)
 
 
-def effective_subjects(sizes: Sequence[int]) -> float:
-    """As many subjects of equal size would carry the same information (Kish)."""
-    return sum(sizes) ** 2 / sum(size**2 for size in sizes)
-
-
 def _share_below(values: np.ndarray, normal: np.ndarray) -> np.ndarray:
     ordered = np.sort(normal)
     return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / (2 * len(ordered))

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from monai_ood.cohort.drift import effective_subjects
 from monai_ood.cohort.scoring import score_prepared
 from monai_ood.cohort.screening import Screened, leak, screen
 from monai_ood.console import count, progress, say
@@ -19,7 +18,7 @@ from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.identity import SeenCases
 from monai_ood.data.inputs import Inputs
-from monai_ood.data.splitting import FEWEST, independent_units
+from monai_ood.data.splitting import FEWEST, effective_subjects, independent_units
 from monai_ood.detector import Detector
 from monai_ood.errors import InputError, about
 from monai_ood.measuring import measure_all

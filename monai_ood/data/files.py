@@ -31,6 +31,8 @@ def cases_at(path: Path, signals: bool) -> Found:
     if stored_as == "dicom":
         found = _dicom_cases([path])
         return found if found.cases else Found([failed_case(str(path), "this DICOM file holds no image", (path,))])
+    if stored_as == "slide":
+        return Found([_slide_case(path)])
     if stored_as is None:
         known = ", ".join(formats.SIGNAL_SUFFIXES if signals else formats.IMAGE_SUFFIXES)
         return Found([failed_case(str(path), f"not {'a signal' if signals else 'an image'} file ({known})", (path,))])
@@ -62,6 +64,8 @@ def _search_folder(folder: Path, signals: bool) -> Found:
             stored_as = None
         if stored_as == "dicom":
             dicom_files.append(path)
+        elif stored_as == "slide":
+            found.cases.append(_slide_case(path))
         elif stored_as:
             found.cases += _cases_of(str(path), Source(stored_as, (path,)))
         else:
@@ -88,7 +92,8 @@ def _walk(folder: Path, seen: set[str], found: Found) -> Iterator[Path]:
         return
     for entry in entries:
         if entry.is_dir():
-            if not entry.name.startswith(".") and entry.name not in SYSTEM_FOLDERS:
+            holds_tiles = os.path.lexists(f"{entry.path}.mrxs")
+            if not entry.name.startswith(".") and entry.name not in SYSTEM_FOLDERS and not holds_tiles:
                 yield from _walk(folder / entry.name, seen, found)
         elif entry.is_file() or entry.is_symlink():
             yield folder / entry.name
@@ -98,9 +103,16 @@ def _format_of(path: Path, signals: bool) -> str | None:
     suffix = formats.suffix_of(path.name)
     if signals:
         return formats.SIGNAL_SUFFIXES.get(suffix)
+    if suffix in formats.SLIDE_SUFFIXES:
+        return "slide"
     if suffix in formats.IMAGE_SUFFIXES or suffix in NEVER_DICOM:
         return formats.IMAGE_SUFFIXES.get(suffix)
     return "dicom" if _starts_as_dicom(path) else None
+
+
+def _slide_case(path: Path) -> Case:
+    """It cannot be read as one image; a bundle that takes slides replaces it by its cells."""
+    return failed_case(str(path), "it is a whole-slide image, which only the blood_cell bundle reads", (path,))
 
 
 def _starts_as_dicom(path: Path) -> bool:

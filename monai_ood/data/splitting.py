@@ -78,3 +78,8 @@ def split_cases(units: Sequence[list[int]], groups: Sequence[str | None], alpha:
             "Add cases, or raise --alpha"
         )
     return Split(network, combination, calibration)
+
+
+def effective_subjects(sizes: Sequence[int]) -> float:
+    """As many subjects of equal size would carry the same information (Kish)."""
+    return sum(sizes) ** 2 / sum(size**2 for size in sizes)

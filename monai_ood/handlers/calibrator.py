@@ -1,5 +1,6 @@
 """Turning a trained network into a calibrated detector."""
 
+from collections import Counter
 from functools import partial
 from itertools import islice
 from typing import NoReturn
@@ -9,6 +10,8 @@ from ignite.engine import Events
 
 from monai_ood.console import say
 from monai_ood.data.identity import SeenCases
+from monai_ood.data.splitting import effective_subjects
+from monai_ood.data.training_set import TrainingSet
 from monai_ood.detector import Detector
 from monai_ood.engines import FitEvents, OODTrainer
 from monai_ood.errors import InputError
@@ -50,6 +53,7 @@ class Calibrator:
             "input_shape": list(engine.batches.items.shape[1:]),
             "classes": data.classes,
             "cases": {part: len(indices) for part, indices in data.split._asdict().items()},
+            "calibration_subjects": effective_subjects(list(Counter(_subjects(data)).values())),
             "training": {key: value for key, value in engine.settings().items() if key != "network"}
             | {"steps": engine.steps},
         }
@@ -78,3 +82,7 @@ class Calibrator:
             say(f"Group {group}: {own if group in calibration.groups else 'too small to be calibrated on its own'}")
         seen.add(data.digests, [case.subject for case in data.cases])
         engine.detector = detector
+
+
+def _subjects(data: TrainingSet) -> list[str]:
+    return [data.cases[index].subject or data.digests[index] for index in data.split.calibration]

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.cells.drawing import draw_crop, save
+from monai_ood.cells.drawing import draw_crop
+from tests.cells.files import save
 from tests.support import quick_fit, write_rows
 
 

@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 
 from monai_ood.cells import Cells, canvas
+from monai_ood.cells.drawing import draw_smear
 from monai_ood.data.finding import find_cases
 from tests.cells.conftest import fit_cells
-from tests.cells.drawing import draw_smear, save, write_slide
+from tests.cells.files import save, write_slide
 from tests.support import read_rows
 
 
@@ -56,7 +57,8 @@ def test_a_slide_gives_each_cell_once_even_on_a_seam(name, tmp_path):
     seam = 32 * 16
     drawn = [("round", seam, seam), ("lobed", seam + 2, 100), ("giant", 200, seam - 3), ("round", 700, 580)]
     picture = draw_smear(drawn, 760, 620, red_cell=16)
-    cases = cells_in(write_slide(picture, tmp_path / name), red_cell_pixels=16)
+    write_slide(picture, tmp_path / name)
+    cases = cells_in(tmp_path, red_cell_pixels=16)
     assert_found(cases, drawn, within=4)
     x, y = cases[0].place["x"], cases[0].place["y"]
     np.testing.assert_array_equal(Cells().read(cases[0]).permute(1, 2, 0), picture[y - 24 : y + 24, x - 24 : x + 24])

@@ -5,10 +5,11 @@ from PIL import Image
 
 from monai_ood import InputError
 from monai_ood.cells import CellLoss, CellVAE, Malformation
+from monai_ood.cells.drawing import draw_crop, draw_smear
 from monai_ood.cells.negatives import MALFORMATIONS
 from monai_ood.cells.stain import restained, standardised
 from tests.cells.conftest import fit_cells
-from tests.cells.drawing import draw_crop, draw_smear, save
+from tests.cells.files import save
 from tests.contract import check_contract
 
 KINDS = ["round", "lobed"] * 5

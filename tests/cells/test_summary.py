@@ -4,8 +4,9 @@ import pytest
 import monai_ood
 from monai_ood import Result
 from monai_ood.cells import summarise_fields
+from monai_ood.cells.drawing import draw_crop, draw_smear
 from monai_ood.data.case import Case
-from tests.cells.drawing import draw_crop, draw_smear, save
+from tests.cells.files import save
 from tests.support import all_bytes, read_rows, write_rows
 
 

@@ -16,6 +16,7 @@ IMAGE_SUFFIXES = {
     **dict.fromkeys((".dcm", ".dicom", ".ima"), "dicom"),
     ".npy": "arrays",
 }
+SLIDE_SUFFIXES = (".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide")
 SIGNAL_SUFFIXES = {".edf": "edf", ".txt": "text", ".npy": "arrays"}
 
 

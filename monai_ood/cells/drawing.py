@@ -1,12 +1,14 @@
-"""Drawn smears. Lengths within a cell are in red-cell diameters."""
+"""Drawn smears, for trying the bundle where there are no data. Lengths within a cell are in red-cell diameters."""
+
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
-import tifffile
 from PIL import Image, ImageDraw
 
 GLASS, RED, CYTOPLASM, NUCLEUS, PALE = (240, 228, 215), (215, 170, 170), (205, 180, 205), (80, 35, 130), (180, 160, 210)
 LOBES = [(0.3, 0, 0.24, NUCLEUS), (-0.15, 0.27, 0.24, NUCLEUS), (-0.15, -0.27, 0.24, NUCLEUS), (0, 0, 0.12, NUCLEUS)]
-CELLS = {  # discs: x, y, radius, colour
+CELLS: dict[str, list[Any]] = {  # discs: x, y, radius, colour
     "round": [(0, 0, 0.6, CYTOPLASM), (0, 0, 0.48, NUCLEUS)],
     "lobed": [(0, 0, 0.85, CYTOPLASM), *LOBES],
     "giant": [(0, 0, 2.0, CYTOPLASM), (0, 0, 1.8, NUCLEUS)],
@@ -16,7 +18,9 @@ CELLS = {  # discs: x, y, radius, colour
 }
 
 
-def draw_smear(cells, width, height, red_cell=22, seed=0):
+def draw_smear(
+    cells: Iterable[tuple[str, float, float]], width: int, height: int, red_cell: float = 22, seed: int = 0
+) -> np.ndarray:
     """`cells` holds (kind, x, y)."""
     rng = np.random.default_rng(seed)
     picture = Image.new("RGB", (2 * width, 2 * height), GLASS)
@@ -34,20 +38,6 @@ def draw_smear(cells, width, height, red_cell=22, seed=0):
     return values.clip(0, 255).astype(np.uint8)
 
 
-def draw_crop(kind, seed):
+def draw_crop(kind: str, seed: int) -> np.ndarray:
     x, y, larger = np.random.default_rng(seed).uniform(-2, 2, 3)
     return draw_smear([(kind, 32 + x, 32 + y)], 64, 64, 22 + larger, seed)
-
-
-def save(picture, path):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(picture).save(path)
-    return path
-
-
-def write_slide(picture, path):
-    with tifffile.TiffWriter(path) as file:
-        for level in range(3):
-            smaller = np.asarray(Image.fromarray(picture).reduce(2**level))
-            file.write(smaller, tile=(256, 256), photometric="rgb", subfiletype=min(level, 1), metadata=None)
-    return path
