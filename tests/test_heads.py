@@ -28,7 +28,8 @@ LESION_MM = np.argwhere(LESION).mean(0) * SPACING
 def model(request, volumes, tmp_path_factory):
     if request.param == "brain_mri_3d":
         return request.getfixturevalue("volume_model")
-    quick_fit(volumes / "train", request.param, 300, out=(folder := tmp_path_factory.mktemp("sliced")))
+    coarse = {"loss#local#radius": [0.12, 0.35], "loss#local#regions": 2, "loss#local#contrast": [0.2, 0.6]}
+    quick_fit(volumes / "train", request.param, 500, coarse, out=(folder := tmp_path_factory.mktemp("sliced")))
     return folder
 
 

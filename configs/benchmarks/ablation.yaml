@@ -4,7 +4,6 @@ steps: 600
 set: {network_def#vector_size: 16, network_def#spatial_channels: 4}
 tasks:
   brain_flair: {bundle: brain_mri_2d}
-  fashion: {bundle: natural_image}
 methods:
   ELBO alone: {method: vae, score: combined}
   bigeminal: {score: combined}

@@ -50,8 +50,8 @@ class HeadSlices(Heads):
         return self._slices(image) if image.ndim == 4 and min(image.shape[1:]) > 1 else self._picture(image)
 
     def weights(self, items: Tensor) -> Tensor:
-        """Slices that graze the head have little to teach."""
-        return foreground(items[:, 0]).flatten(1).mean(1) ** 1.5 + 1e-6
+        """Slices that graze the head have little to teach, unless a volume is judged by its worst slice."""
+        return foreground(items[:, 0]).flatten(1).mean(1) ** (0.5 if self.width else 1.5) + 1e-6
 
     def _picture(self, image: MetaTensor) -> Prepared:
         picture, undo = as_picture(image)
