@@ -1,6 +1,5 @@
 # The mean softmax of twenty classifiers (Lakshminarayanan et al., 2017). It needs classes.
 train#trainer#about#method: classifier_ensemble
-augmentation: null  # it reorders a batch, which would part the images from their classes
 network_def:
   _target_: monai_ood.baselines.ensemble.Ensemble
   member: {_target_: monai_ood.baselines.classifier.Classifier}

@@ -1,6 +1,5 @@
 # The distance to the nearest class in a classifier's features (Lee et al., 2018). It needs classes.
 train#trainer#about#method: mahalanobis
-augmentation: null  # it reorders a batch, which would part the images from their classes
 network_def: {_target_: monai_ood.baselines.classifier.Classifier}
 loss: {_target_: monai_ood.baselines.classifier.CrossEntropyLoss}
 statistics: {_target_: monai_ood.baselines.classifier.HiddenStatistics}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from monai_ood.transforms.fields import blur, chance, coordinates, sample_at, smooth_noise, uniform
+from monai_ood.transforms.fields import blur, chance, constants, coordinates, mapped, sample_at, smooth_noise, uniform
 
 
 @dataclass
@@ -42,9 +42,8 @@ class Augmentation:
         for axis in self.flip_axes:
             images = torch.where(chance(images, 0.5) > 0, images.flip(axis + 2), images)
         if self.degrees or self.zoom or self.shift:
-            count = math.ceil(len(images) * self.moved)
-            images = torch.cat([self._move(images[:count]), images[count:]])
-            images = images[torch.randperm(len(images), device=images.device)]
+            chosen = torch.randperm(len(images), device=images.device)[: math.ceil(len(images) * self.moved)]
+            images = images.index_copy(0, chosen, self._move(images[chosen]))
         if self.gamma:
             # About mid-grey, where the preprocessing puts the tissue.
             images = 0.5 * (2 * images).clamp(min=1e-6) ** uniform(images, -self.gamma, self.gamma).exp()
@@ -59,13 +58,17 @@ class Augmentation:
         count, dims = len(images), images.ndim - 2
         spin = torch.empty(count, dims, dims, device=images.device).uniform_(-1, 1).triu(1) * math.radians(self.degrees)
         scale = 1 + self.zoom * torch.empty(count, 1, 1, device=images.device).uniform_(-1, 1)
-        sides = images.new_tensor(images.shape[2:])
-        matrix = torch.linalg.matrix_exp(spin - spin.mT) * scale * sides / sides[:, None]
+        sides = constants(images.shape[2:], images.device)
+        matrix = _rotations(spin - spin.mT) * scale * sides / sides[:, None]
         offset = self.shift * torch.empty(count, dims, 1, device=images.device).uniform_(-1, 1)
-        positions = torch.baddbmm(
-            offset, matrix, coordinates(images.shape[2:], images.device).flatten(2).expand(count, -1, -1)
-        )
-        positions = positions.unflatten(2, images.shape[2:])
+        positions = mapped(coordinates(images.shape[2:], images.device), matrix, offset)
         if self.warp:
             positions += uniform(images, 0, self.warp) * smooth_noise(images, max(images.shape[2:]) / 4, dims)
         return sample_at(images, positions)
+
+
+def _rotations(skew: Tensor) -> Tensor:
+    """The matrix exponential by Rodrigues' formula, for up to three axes. The general one makes a GPU wait."""
+    turns = (skew.square().sum((1, 2), keepdim=True) / 2).sqrt() / math.pi
+    identity = torch.eye(skew.shape[1], device=skew.device)
+    return identity + turns.sinc() * skew + (turns / 2).sinc().square() / 2 * skew @ skew

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -27,6 +28,12 @@ def sign(like: Tensor) -> Tensor:
     return 2 * chance(like, 0.5) - 1
 
 
+@cache
+def constants(values: tuple[float, ...], device: torch.device) -> Tensor:
+    """Copied to the device once: every copy makes a GPU wait. Do not write to it."""
+    return torch.tensor(values, dtype=torch.float32, device=device)
+
+
 def smooth_noise(like: Tensor, cell: float, channels: int = 1, size: Sequence[int] | None = None) -> Tensor:
     """Gaussian noise drawn every `cell` pixels and enlarged to `size`, by default that of `like`."""
     size = size or like.shape[2:]
@@ -38,6 +45,12 @@ def coordinates(size: Sequence[int], device: torch.device) -> Tensor:
     """Pixel centres from −1 to 1, shaped (1, axes, *size)."""
     axes = [(torch.arange(length, device=device) + 0.5) * 2 / length - 1 for length in size]
     return torch.stack(torch.meshgrid(axes, indexing="ij"))[None]
+
+
+def mapped(positions: Tensor, matrices: Tensor, offsets: Tensor) -> Tensor:
+    """One set of `coordinates` under several affine maps, shaped (maps, axes, axes) and (maps, axes, 1)."""
+    flat = torch.addmm(offsets.flatten(0, 1), matrices.flatten(0, 1), positions[0].flatten(1))
+    return flat.view(len(matrices), *positions.shape[1:])
 
 
 def sample_at(images: Tensor, positions: Tensor, padding: str = "border", mode: str = "bilinear") -> Tensor:
