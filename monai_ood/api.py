@@ -30,6 +30,7 @@ def fit(
     device: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     keep_training_data: bool = False,
+    cache_dir: Location | None = None,
 ) -> Detector:
     """Fit a detector on normal cases. Whatever is None keeps the bundle's own value.
 
@@ -45,9 +46,11 @@ def fit(
         alpha: the false-alarm rate.
         overrides: any other value of the config, such as `{"loss#gamma": 0}`.
         keep_training_data: consent to a method whose model holds training cases, such as `knn`.
+        cache_dir: keep the preprocessed cases here, for the next fit on the same files.
     """
     values = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite, "simple": simple, "series": series}
     values |= {"steps": steps, "minutes": minutes, "alpha": alpha, "seed": seed, "device": device}
+    values |= {"cache_dir": cache_dir}
     trainer = build_trainer(bundle, method, score, values, overrides, keep_training_data)
     trainer.run()
     return trainer.detector

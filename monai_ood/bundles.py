@@ -59,7 +59,7 @@ def bundle_files(recipe: Mapping[str, Any]) -> dict[str, str]:
         for tensor in side.values():
             names = {str(channel): f"channel {channel}" for channel in range(channels)}
             tensor.update(num_channels=channels, spatial_shape=size, channel_def=names)
-    files["configs/guard.yaml"] = (SHIPPED / "configs" / "guard.yaml").read_text("utf-8")
+    files |= {path: (SHIPPED / path).read_text("utf-8") for path in ("configs/guard.yaml", "configs/multi_gpu.yaml")}
     files["configs/onnx.json"] = json.dumps(_onnx_arguments(recipe["about"]["input_shape"]), indent=2)
     return files | {"configs/metadata.json": json.dumps(metadata, indent=2)}
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from monai_ood.allocator import keep_freed_memory
 from monai_ood.data.case import Case
 from monai_ood.data.identity import SeenCases
 from monai_ood.data.inputs import Inputs
@@ -112,6 +113,7 @@ class Detector:
         alpha = self.calibration.alpha if alpha is None else positive("alpha", alpha, below=1)
         for name in {case.group or group for case in cases}:
             self.calibration.require(alpha, name)
+        keep_freed_memory()
         if self.streamer:
             yield from ([self._streamed(self.streamer, case, alpha, group)] for case in cases)
             return

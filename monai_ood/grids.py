@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_LINEAR = {3: "linear", 4: "bilinear", 5: "trilinear"}
+_LINEAR = {3: "linear", 4: "bilinear"}
 _AVERAGE: dict[int, Callable[..., Tensor]] = {
     3: functional.adaptive_avg_pool1d,
     4: functional.adaptive_avg_pool2d,
@@ -18,7 +18,14 @@ _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(batch.shape[2:]) == tuple(size):
         return batch
-    return functional.interpolate(batch, tuple(size), mode=_LINEAR[batch.ndim])
+    if batch.ndim < 5:
+        return functional.interpolate(batch, tuple(size), mode=_LINEAR[batch.ndim])
+    # The same as trilinear interpolation, and several times faster.
+    deep, high, wide = (
+        enlarge(torch.eye(old, device=batch.device)[None], [new])[0]
+        for old, new in zip(batch.shape[2:], size, strict=True)
+    )
+    return (deep.T @ (high.T @ (batch @ wide)).flatten(3)).unflatten(3, list(size[1:]))
 
 
 def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from monai_ood.bundles import bundle_files
 from monai_ood.errors import InputError, about
-from monai_ood.parts import build, describe, nested_parts
+from monai_ood.parts import build, describe, set_states, states_of
 from monai_ood.storage import atomic_folder, current
 
 FORMAT_VERSION = 1
@@ -34,8 +34,7 @@ def require_room(folder: Path, overwrite: bool) -> None:
 
 def write_model(folder: Path, parts: Mapping[str, Any], overwrite: bool) -> None:
     require_room(folder, overwrite)
-    fitted = {f"{path}:{name}": value for path, part in nested_parts(parts) for name, value in part.state.items()}
-    tensors = {WEIGHTS: _serialised(parts["network"].state_dict()), FITTED: _serialised(fitted)}
+    tensors = {WEIGHTS: _serialised(parts["network"].state_dict()), FITTED: _serialised(states_of(parts))}
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in tensors.items()}
     recipe = {"format_version": FORMAT_VERSION, **describe(parts), "sha256": checksums}
     texts = bundle_files(recipe) | {RECIPE: json.dumps(recipe, indent=2)}
@@ -69,10 +68,7 @@ def _read_parts(folder: Path, trust_code: bool) -> dict[str, Any]:
         network = build(recipe.pop("network"), trust_code)
     network.load_state_dict(weights, assign=True)
     parts = build(recipe, trust_code) | {"network": network}
-    by_path = dict(nested_parts(parts))
-    for key, value in fitted.items():
-        path, _, name = key.partition(":")
-        by_path[path].state[name] = value
+    set_states(parts, fitted)
     return parts | {"about": notes}
 
 

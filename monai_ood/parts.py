@@ -34,6 +34,11 @@ def arguments_of(part: object) -> dict[str, Any]:
     return {name: getattr(part, name) for name in names}
 
 
+def rebuilt(network: Any, **from_data: Any) -> Any:
+    """Another network like this one, with new weights, and with those of `from_data` that it takes as arguments."""
+    return type(network)(**{name: from_data.get(name, value) for name, value in arguments_of(network).items()})
+
+
 def describe(value: Any) -> Any:
     """A part in MONAI's config syntax. Defaults are spelled out, so that a later release cannot change them."""
     if value is None or isinstance(value, bool | int | float | str):
@@ -67,6 +72,18 @@ def nested_parts(value: Any, path: str = "") -> Iterator[tuple[str, Part]]:
     if isinstance(value, Mapping):
         for key, item in value.items():
             yield from nested_parts(item, f"{path}/{key}")
+
+
+def states_of(parts: Any) -> dict[str, Tensor]:
+    """Everything that the parts have learned, each tensor named by where it belongs."""
+    return {f"{path}:{name}": value for path, part in nested_parts(parts) for name, value in part.state.items()}
+
+
+def set_states(parts: Any, states: Mapping[str, Tensor]) -> None:
+    by_path = dict(nested_parts(parts))
+    for key, value in states.items():
+        path, _, name = key.partition(":")
+        by_path[path].state[name] = value
 
 
 def _public_name(kind: type) -> str:

@@ -1,5 +1,6 @@
 """Reading values that a command line or YAML hands over as text."""
 
+import os
 from typing import Any
 
 import torch
@@ -28,7 +29,10 @@ def positive(name: str, value: Any, below: float = float("inf")) -> float:
 
 def pick_device(name: str | torch.device = "auto") -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        if not torch.cuda.is_available():
+            return torch.device("cpu")
+        place = os.environ.get("LOCAL_RANK", torch.cuda.current_device())  # torchrun numbers its processes
+        return torch.device("cuda", int(place) % torch.cuda.device_count())
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:

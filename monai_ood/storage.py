@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from monai_ood.errors import InputError
 
 _INCOMING, _READY = ".incoming", ".ready"
+_FLUSHED = (".pt", ".json", ".csv", ".items")  # flushing thousands of maps would cost more than making them
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def atomic_folder(folder: Path, replaces: Sequence[Path] = ()) -> Iterator[Path]
     try:
         yield incoming
         for path in incoming.rglob("*"):
-            if path.suffix in (".pt", ".json", ".csv"):  # flushing thousands of maps would cost more than making them
+            if path.suffix in _FLUSHED:
                 _flush(path)
         for path in replaces:
             path.unlink(missing_ok=True)

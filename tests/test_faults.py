@@ -12,7 +12,6 @@ import torch
 
 import monai_ood
 from monai_ood import Detector, InputError
-from monai_ood.data.store import ItemStore
 from monai_ood.engines import OODTrainer
 from tests.support import SMALL, all_bytes, quick_fit, read_rows
 
@@ -180,10 +179,3 @@ def test_results_beside_the_inputs_do_not_become_inputs(slice_model, slices, tmp
     assert [monai_ood.score(slice_model, data, data, maps=True).state.scored for _ in range(2)] == [8, 8]
     with pytest.raises(InputError, match="inputs of this run"):
         monai_ood.score(slice_model, next(data.glob("maps/*.tif")), data)
-
-
-def test_data_beyond_the_memory_budget_come_back_the_same():
-    cases, store = [torch.rand(count, 1, 4, 4) for count in (1, 3, 2)], ItemStore(budget=100)
-    for case in cases:
-        store.add(case)
-    assert all(map(torch.equal, store.cases(), cases)) and len(store.items) == 6

@@ -11,7 +11,7 @@ from sklearn import metrics
 import monai_ood
 from monai_ood import InputError
 from monai_ood.metrics.detection import detection_metrics, ranked, rate
-from monai_ood.metrics.pixels import lesions_by_size, pixel_metrics, tally
+from monai_ood.metrics.pixels import Tallies, lesions_by_size, pixel_metrics, tally
 from monai_ood.scores.findings import lesion_mask, list_findings
 from tests.support import command, quick_fit, read_rows, write_rows
 
@@ -71,6 +71,19 @@ def test_findings_have_position_volume_and_peak():
         (1, 1),
         (0, 0),
     ]
+
+
+def test_any_number_of_cases_adds_up_to_few_tallies_with_the_same_figures():
+    random, pooled = np.random.default_rng(0), Tallies()
+    maps = random.random((600, 6, 6))
+    singles = [tally(m, m > 0.7, m + random.random((6, 6)) > 1.3, None) for m in maps]
+    for number, counted in enumerate(singles):
+        pooled.add("lesion", f"subject {number // 2}", counted)
+    tallies, groups = pooled.of(["lesion"])
+    assert len(tallies) == 256 and sum(item.cases for item in tallies) == 600
+    expected, found = pixel_metrics(singles, np.arange(600)), pixel_metrics(tallies, groups)
+    assert all(found[name] == pytest.approx(expected[name]) for name in ("pixel_ap", "dice", "best_dice"))
+    assert lesions_by_size(tallies) == lesions_by_size(singles)
 
 
 def test_evaluate_finds_the_phantoms_lesions(slice_model, slices, tmp_path):

@@ -10,6 +10,7 @@ tasks:
       - incp, by KL ratio
       - incp_gaussian, by ELBO ratio
       - vae
+      - vae, fixed spread
       - vae, by ELBO ratio
       - iwae
       - vae, combined
@@ -53,7 +54,7 @@ tasks:
       - glow_bigeminal, by odds
   cifar10:
     methods:
-      - vae
+      - vae, fixed spread
       - bigeminal, by ELBO
       - bigeminal
       - bigeminal on MNIST
@@ -66,9 +67,10 @@ methods:
   incp_gaussian, by ELBO ratio: {method: incp_gaussian, score: elbo_ratio}
   incp, by KL ratio: {method: incp, score: incp_kl_ratio}
   vae: {published: {mnist: {auroc: 0.035, auprc: 0.313}}}
-  vae, by ELBO ratio: {method: vae, score: elbo_ratio}
+  vae, fixed spread: &fixed_spread {method: vae, set: {network_def#noise_std: 0.1}}
+  vae, by ELBO ratio: {<<: *fixed_spread, score: elbo_ratio}
   iwae:
-  vae, combined: {method: vae, score: combined}
+  vae, combined: {<<: *fixed_spread, score: combined}
   odin: {published: {mnist: {auroc: 0.752, auprc: 0.763}}}
   mahalanobis: {published: {mnist: {auroc: 0.942, auprc: 0.928}}}
   classifier_ensemble: {published: {mnist: {auroc: 0.857, auprc: 0.849}}}
@@ -79,7 +81,7 @@ methods:
   input_complexity:
   glow:
   glow, by complexity: {method: glow, score: input_complexity}
-  vae_bernoulli: {published: {mnist: {auroc: 0.035, auprc: 0.313}}}
+  vae_bernoulli:
   vae_gaussian:
   reconstruction_probability:
   vae_categorical: {set: {batch_size: 24}}
@@ -128,9 +130,9 @@ studies:
   likelihood_cifar10:
     study: likelihood
     task: cifar10
-    methods: [vae, bigeminal, bigeminal on two sets]
+    methods: ["vae, fixed spread", bigeminal, bigeminal on two sets]
     others: {mnist: ../mnist, fashion: ../fashion}
-  reconstruction_cifar10: {study: reconstruction, task: cifar10, methods: [bigeminal on MNIST, vae], others: {mnist: ../mnist}}
+  reconstruction_cifar10: {study: reconstruction, task: cifar10, methods: [bigeminal on MNIST, "vae, fixed spread"], others: {mnist: ../mnist}}
   pca_reconstruction:
     study: reconstruction
     task: fashion

@@ -1,7 +1,6 @@
 # A VAE with a Bernoulli decoder, scored by −ELBO.
 train#trainer#about#method: vae_bernoulli
-network_def#_target_: monai_ood.baselines.decoders.BernoulliVAE
-network_def#spatial_dims: $@preprocessing.spatial_dims
+network_def#noise_std: null
 network_def#vector_size: 32
 network_def#spatial_channels: 0
 loss: {_target_: monai_ood.losses.ELBOLoss}

@@ -2,7 +2,7 @@
 train#trainer#about#method: waic
 network_def:
   _target_: monai_ood.baselines.ensemble.Ensemble
-  member: {_target_: monai_ood.baselines.decoders.BernoulliVAE, spatial_dims: 2, channels: [16, 32, 64]}
+  member: {_target_: monai_ood.networks.VAE, spatial_dims: 2, noise_std: null, channels: [16, 32, 64]}
   count: 5
 loss:
   _target_: monai_ood.baselines.ensemble.EnsembleLoss

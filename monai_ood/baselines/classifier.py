@@ -12,7 +12,7 @@ from torch.nn import functional
 from monai_ood.errors import InputError
 from monai_ood.grids import shrink
 from monai_ood.losses import Batch, Loss
-from monai_ood.networks.blocks import block
+from monai_ood.networks.blocks import Block
 from monai_ood.parts import Part
 from monai_ood.scores import Reference, Score, Statistics, StatisticsInferer
 from monai_ood.scores.gaussians import distances, fit_gaussians
@@ -39,7 +39,7 @@ class Classifier(nn.Module, Part):
             )
         self.in_channels, self.size, self.classes = in_channels, size, classes
         self.channels, self.hidden = channels, hidden
-        self.down = nn.Sequential(*(block(len(size), *pair, 2) for pair in pairwise([in_channels, *channels])))
+        self.down = nn.Sequential(*(Block(len(size), *pair, 2) for pair in pairwise([in_channels, *channels])))
         self.to_features = nn.Linear(channels[-1] * _GRID ** len(size), hidden)
         self.to_classes = nn.Linear(hidden, classes)
 

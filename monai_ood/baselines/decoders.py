@@ -1,8 +1,6 @@
-"""VAEs with other distributions p(x|z) than the core's Gaussian of fixed spread."""
+"""VAEs with other distributions p(x|z) than the core's Bernoulli and Gaussian of fixed spread."""
 
 import math
-from functools import wraps
-from typing import Any, ClassVar
 
 from torch import Tensor
 from torch.nn import functional
@@ -10,38 +8,9 @@ from torch.nn import functional
 from monai_ood.baselines.levels import LEVELS, TOP, grey_levels
 from monai_ood.grids import per_case
 from monai_ood.networks import VAE
-from monai_ood.networks.blocks import convolution
 
 
-class _OtherDecoder(VAE):
-    """`decode` gives `outputs` parameters for each value of the image; `forward` still gives an image."""
-
-    outputs: ClassVar[int] = 1
-
-    @wraps(VAE.__init__)  # type: ignore[misc]  # a part is saved by its signature
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        values = self.in_channels * self.patch**self.spatial_dims
-        self.to_image[-1] = convolution(self.spatial_dims, self.decoder_channels[0], values * self.outputs, 1)
-
-    def expected(self, decoded: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def forward(self, images: Tensor) -> Tensor:
-        return self.expected(super().forward(images))
-
-
-class BernoulliVAE(_OtherDecoder):
-    """Each value is the probability of a white pixel. For grey values this is a cross-entropy, not a density."""
-
-    def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
-        return -functional.binary_cross_entropy_with_logits(decoded, images.clamp(0, 1), reduction="none")
-
-    def expected(self, decoded: Tensor) -> Tensor:
-        return decoded.sigmoid()
-
-
-class GaussianVAE(_OtherDecoder):
+class GaussianVAE(VAE):
     """A mean and a spread for each value (An and Cho, 2015). The spread is never below one grey level."""
 
     outputs = 2
@@ -55,7 +24,7 @@ class GaussianVAE(_OtherDecoder):
         return decoded.chunk(2, 1)[0]
 
 
-class CategoricalVAE(_OtherDecoder):
+class CategoricalVAE(VAE):
     """A probability for each of 256 levels: a true discrete likelihood, at 256 times the output."""
 
     outputs = LEVELS

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from monai_ood.losses import Batch, Loss
-from monai_ood.parts import Part, arguments_of
+from monai_ood.parts import Part, rebuilt
 
 
 class Ensemble(nn.Module, Part):
@@ -19,8 +19,7 @@ class Ensemble(nn.Module, Part):
         super().__init__()
         self.count, self.in_channels, self.size, self.classes = count, in_channels, size, classes
         from_data = {"in_channels": in_channels, "size": size, "spatial_dims": len(size), "classes": classes}
-        arguments = {name: from_data.get(name, value) for name, value in arguments_of(member).items()}
-        self.members = nn.ModuleList(type(member)(**arguments) for _ in range(count))
+        self.members = nn.ModuleList(rebuilt(member, **from_data) for _ in range(count))
 
     @property
     def member(self) -> nn.Module:

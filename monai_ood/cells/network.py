@@ -24,10 +24,11 @@ class CellVAE(VAE):
         decoder_channels: Sequence[int] = (12, 16, 24, 32),
         vector_size: int = 32,
         spatial_channels: int = 0,
+        noise_std: float | None = 0.1,
         classes: int = 0,
     ) -> None:
         widths = list(decoder_channels)[: len(channels)]
-        super().__init__(2, 3, channels, widths, vector_size=vector_size, spatial_channels=spatial_channels, grid=2)
+        super().__init__(2, 3, channels, widths, 2, vector_size, spatial_channels, grid=2, noise_std=noise_std)
         self.classes, width = classes, channels[-1]
         self.to_embedding = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 64))
         if classes > 1:

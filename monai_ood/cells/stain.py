@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, shrink
-from monai_ood.transforms.fields import coordinates
+from monai_ood.transforms.fields import constants, coordinates
 
 BLACK = 0.02  # darker values are noise, which a logarithm would blow up
 _STANDARD_NUCLEUS = (1.2, 1.7, 0.8)  # optical density in red, green and blue
@@ -47,7 +47,7 @@ def dye(images: Tensor) -> Tensor:
 
 def coloured(dyes: Tensor, stain: Stain | None = None) -> Tensor:
     """The inverse of `dye`; by default in the standard stain."""
-    glass, nucleus = stain or (0, dyes.new_tensor(_STANDARD_NUCLEUS).view(3, 1, 1))
+    glass, nucleus = stain or (0, constants(_STANDARD_NUCLEUS, dyes.device).view(3, 1, 1))
     return (-dyes * nucleus - glass).exp()
 
 

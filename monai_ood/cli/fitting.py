@@ -30,13 +30,14 @@ def fit(
     overwrite: o.Overwrite = False,
     overrides: o.Overrides = None,
     keep_training_data: KeepTrainingData = False,
+    cache_dir: Annotated[Path | None, typer.Option(help="Keep the preprocessed cases here, for the next fit.")] = None,
 ) -> None:
     """Fit a detector on normal cases. Run again after a crash, it resumes."""
     settings = o.parse_overrides(overrides)
     monai_ood.fit(
         inputs, bundle, method=method, score=score, out=out, overwrite=overwrite, simple=simple, series=series,
         steps=steps, minutes=minutes, alpha=alpha, seed=seed, device=device, overrides=settings,
-        keep_training_data=keep_training_data,
+        keep_training_data=keep_training_data, cache_dir=cache_dir,
     )  # fmt: skip
 
 

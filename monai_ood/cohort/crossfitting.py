@@ -45,16 +45,15 @@ class Pool:
         self._identify(screened.digests)
         step = max(1, len(self.cases) // preprocessing.examples)
         preprocessing.fit([preprocessing.read(case) for case in self.cases[::step][: preprocessing.examples]])
-        store = ItemStore()
+        self.store = ItemStore()
         for case in progress(self.cases, "Preparing", "case"):
             try:
                 with about(case.name):
-                    store.add(preprocessing(preprocessing.read(case)).items)
+                    self.store.add(preprocessing(preprocessing.read(case)).items)
             except InputError as error:
                 self.problems[case] = str(error)
         self.cases = [case for case in self.cases if case not in self.problems]
         self._identify(screened.digests)
-        self.items = list(store.cases())
 
     def _identify(self, digests: dict[Case, str]) -> None:
         self.digests = [digests[case] for case in self.cases]
@@ -82,10 +81,10 @@ class _Fold(TrainingSet):
         self.split = Split(network, held_out, held_out[:_FOR_MAP_SCALE])
 
     def load(self) -> None:
-        self.simple_items, self.stores = [], {part: ItemStore() for part in Split._fields}
+        self.simple_stores, self.stores = [], {part: ItemStore() for part in Split._fields}
         for part, indices in self.split._asdict().items():
             for index in indices:
-                self.stores[part].add(self.pool.items[index])
+                self.stores[part].add(self.pool.store.case(index))
 
 
 class Judgement(NamedTuple):
@@ -129,7 +128,7 @@ def _balanced(units: Sequence[list[int]], folds: int) -> list[int]:
 
 
 def _judge(detector: Detector, pool: Pool, indices: list[int]) -> list[Judgement]:
-    scores, _ = score_prepared(detector, (pool.items[index] for index in indices))
+    scores, _ = score_prepared(detector, map(pool.store.case, indices))
     # A score that overflows belongs at the top of the list.
     columns = {name: values.nan_to_num(1e30, 1e30).tolist() for name, values in scores.items()}
     columns.pop("nearest_class", None)

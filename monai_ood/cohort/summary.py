@@ -144,14 +144,6 @@ def _drift(detector: Detector, group: str | None, pairs: list[tuple[Case, Row]],
     parts: list[str] = [part for part in ("score", "whole") if part in pairs[0][1]]
     normals = {part: calibration.normal(part, group).numpy() for part in parts}
     batch = {part: np.array([row[part] for _, row in pairs]) for part in normals}
-    subjects = max(1.0, _calibration_subjects(detector) * len(normals["score"]) / len(calibration.normal()))
+    subjects = max(1.0, detector.about["calibration_subjects"] * len(normals["score"]) / len(calibration.normal()))
     owners = [case.subject or case.name for case, _ in pairs]
     return replace(measure_drift(batch, owners, normals, subjects, tests), group=group)
-
-
-def _calibration_subjects(detector: Detector) -> float:
-    """Where a model does not record it, its calibration subjects are taken to be of the usual size."""
-    if "calibration_subjects" in detector.about:
-        return detector.about["calibration_subjects"]
-    images, subjects = (len(detector.seen.state[kind]) for kind in ("images", "subjects"))
-    return len(detector.calibration.normal()) * min(1, (subjects or images) / images)

@@ -1,8 +1,11 @@
 """Training batches as plain tensors on the device."""
 
+import math
+
 import torch
 from torch import Tensor
 
+from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.losses import Batch
 
@@ -14,23 +17,33 @@ class Batches:
 
     def __init__(self, dataset: TrainingSet, batch_size: int | None, device: torch.device) -> None:
         store, self.device = dataset.stores["network"], device
-        self.size = batch_size or min(64, max(8, _PIXELS_A_BATCH // store.items[0, 0].numel()))
-        self.items = self._resident(store.items)
-        weights = torch.cat([dataset.preprocessing.weights(chunk) for chunk in store.items.split(1024)])
-        self.limits = (weights.double().cumsum(0) / weights.double().sum()).to(self.items.device)
-        self.labels = dataset.labels(dataset.split.network).repeat_interleave(torch.tensor(store.counts)).to(device)
-        self.simple = [self._resident(items) for items in dataset.simple_items]
+        self.shape, self.count = store.shape, len(store)
+        self.size = batch_size or min(64, max(8, _PIXELS_A_BATCH // math.prod(store.shape[1:])))
+        self.items = self._resident(store)
+        weights = torch.cat([dataset.preprocessing.weights(chunk) for chunk in store.chunks()]).double()
+        self.limits = (weights.cumsum(0) / weights.sum()).to(_home(self.items))
+        self.labels = dataset.labels(dataset.split.network).repeat_interleave(store.counts).to(_home(self.items))
+        self.simple = [self._resident(simple) for simple in dataset.simple_stores]
 
     def draw(self) -> Batch:
-        draws = torch.rand(self.size, dtype=torch.float64, device=self.items.device)
-        chosen = torch.searchsorted(self.limits, draws).clamp_(max=len(self.items) - 1)
-        batch = {"image": self.items[chosen].to(self.device), "label": self.labels[chosen]}
+        draws = torch.rand(self.size, dtype=torch.float64, device=self.limits.device)
+        chosen = torch.searchsorted(self.limits, draws).clamp_(max=self.count - 1)
+        batch = {"image": self._sent(self.items[chosen]), "label": self._sent(self.labels[chosen])}
         if self.simple:
             each = -(-self.size // len(self.simple))
-            drawn = [items[torch.randint(len(items), (each,), device=items.device)] for items in self.simple]
-            batch["simple"] = torch.cat([items.to(self.device) for items in drawn])
+            drawn = [items[torch.randint(len(items), (each,), device=_home(items))] for items in self.simple]
+            batch["simple"] = torch.cat([self._sent(items) for items in drawn])
         return batch
 
-    def _resident(self, items: Tensor) -> Tensor:
-        fits = self.device.type == "cuda" and items.nbytes < torch.cuda.mem_get_info(self.device)[0] / 2
-        return items.to(self.device) if fits else items
+    def _resident(self, store: ItemStore) -> Tensor | ItemStore:
+        if self.device.type != "cuda" or len(store) * store.item_bytes > torch.cuda.mem_get_info(self.device)[0] / 4:
+            return store
+        return torch.cat([chunk.to(self.device) for chunk in store.chunks()])
+
+    def _sent(self, values: Tensor) -> Tensor:
+        pinned = values.pin_memory() if values.is_cpu and self.device.type == "cuda" else values
+        return pinned.to(self.device, non_blocking=True)
+
+
+def _home(items: Tensor | ItemStore) -> torch.device:
+    return items.device if isinstance(items, Tensor) else torch.device("cpu")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     """Where one image or signal lies, and which module of `formats` reads it."""
 
@@ -16,7 +16,7 @@ class Source:
     content: Any = field(default=None, compare=False, repr=False)  # an object in memory, or a DICOM series' frames
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Case:
     """One picture, volume or signal: one row of `scores.csv`."""
 

@@ -1,45 +1,78 @@
-"""Preprocessed cases, kept as one plain tensor."""
+"""Preprocessed cases, in memory up to a budget and in a file beyond it."""
 
-import tempfile
-from collections.abc import Iterator
-from functools import cached_property
-from typing import IO
+import io
+import math
+from collections.abc import Iterator, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-MEMORY_BUDGET = 2**30  # bytes
+MEMORY_BUDGET = 2**27  # bytes
+_VALUES_A_CHUNK = 2**20
 
 
 class ItemStore:
-    """Takes cases one at a time, each one or more items of one shape. Beyond a budget they go to a temporary file."""
+    """Takes cases one at a time, each one or more float32 items of one shape.
 
-    def __init__(self, budget: int = MEMORY_BUDGET) -> None:
-        self.counts: list[int] = []
-        self._budget, self._bytes = budget, 0
-        self._waiting: list[Tensor] = []
-        self._file: IO[bytes] | None = None
+    The file is read, not mapped, so that what has been used does not stay in the process's memory.
+
+    Args:
+        file: by default a nameless temporary one, which outlives no crash.
+        counts: the items of each case that `file` holds already.
+        shape: of those items.
+    """
+
+    def __init__(self, file: Any = None, counts: Sequence[int] = (), shape: Sequence[int] = ()) -> None:
+        self.file = file or SpooledTemporaryFile(MEMORY_BUDGET)  # noqa: SIM115 - it lives as long as the store
+        self.shape, self._starts = tuple(shape), [0]
+        for count in counts:
+            self._starts.append(len(self) + count)
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __del__(self) -> None:
+        self.file.close()
+
+    @property
+    def counts(self) -> Tensor:
+        return torch.tensor(self._starts).diff()
+
+    @property
+    def item_bytes(self) -> int:
+        return math.prod(self.shape) * torch.float32.itemsize
 
     def add(self, items: Tensor) -> None:
-        self.counts.append(len(items))
-        self._shape = items.shape[1:]
-        self._waiting.append(items)
-        self._bytes += items.nbytes
-        if self._bytes > self._budget:
-            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the store
-            for waiting in self._waiting:
-                self._file.write(waiting.contiguous().numpy().data)
-            self._waiting.clear()
+        self.shape = tuple(items.shape[1:])
+        self.file.seek(0, io.SEEK_END)
+        self.file.write(items.float().contiguous().numpy().data)
+        self._starts.append(len(self) + len(items))
 
-    @cached_property
-    def items(self) -> Tensor:
-        """All items, in order. Nothing can be added afterwards."""
-        if self._file is None:
-            items, self._waiting = torch.cat(self._waiting), []
-            return items
-        self._file.flush()
-        return torch.from_numpy(np.memmap(self._file, np.float32, "r+", shape=(sum(self.counts), *self._shape)))
+    def case(self, index: int) -> Tensor:
+        return self._span(self._starts[index], self._starts[index + 1])
 
     def cases(self) -> Iterator[Tensor]:
-        return iter(self.items.split(self.counts))
+        return map(self.case, range(len(self._starts) - 1))
+
+    def chunks(self) -> Iterator[Tensor]:
+        """All items in order, a few megabytes at a time."""
+        step = max(1, _VALUES_A_CHUNK // math.prod(self.shape))
+        return (self._span(start, min(start + step, len(self))) for start in range(0, len(self), step))
+
+    def __getitem__(self, indices: Tensor) -> Tensor:
+        items = torch.empty(len(indices), *self.shape)
+        for index, target in zip(indices.tolist(), items.numpy(), strict=True):
+            self._read(index, target)
+        return items
+
+    def _span(self, start: int, stop: int) -> Tensor:
+        items = torch.empty(stop - start, *self.shape)
+        self._read(start, items.numpy())
+        return items
+
+    def _read(self, start: int, target: Any) -> None:
+        self.file.seek(start * self.item_bytes)
+        if self.file.readinto(target.data) != target.nbytes:
+            raise OSError(f"{self.file.name}: the preprocessed cases in it have been cut short")

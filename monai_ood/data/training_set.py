@@ -1,11 +1,12 @@
 """Normal cases, read once, checked, split and preprocessed."""
 
 import hashlib
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from monai.data import MetaTensor
 from torch import Tensor
 
 from monai_ood.console import count, progress, say
+from monai_ood.data.cache import Cache, cache_key
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.identity import content_digest
@@ -20,8 +22,11 @@ from monai_ood.data.inputs import Inputs
 from monai_ood.data.splitting import Split, independent_units, split_cases
 from monai_ood.data.store import MEMORY_BUDGET, ItemStore
 from monai_ood.errors import BlankImageError, InputError, about
+from monai_ood.parts import arguments_of, build, describe, set_states, states_of
 from monai_ood.settings import positive
 from monai_ood.transforms.preprocessing import Preprocessing
+
+_BYTES_BESIDE_VALUES = 3000  # what a MetaTensor weighs when empty
 
 
 class TrainingSet:
@@ -32,16 +37,29 @@ class TrainingSet:
         preprocessing: it is fitted here, on the network's part of the split.
         simple: simple sets for the bigeminal priors; each is drawn from equally often.
         alpha: the false-alarm rate that the calibration part must be large enough for.
+        cache_dir: keep the preprocessed cases here, and use them again while no file or setting has changed.
     """
 
+    level: str
+    split: Split
+    stores: dict[str, ItemStore]
+    _subjects: list[int]  # in each part of the split
+
     def __init__(
-        self, data: Inputs, preprocessing: Preprocessing, simple: Any = None, alpha: float = 0.05, seed: int = 0
+        self,
+        data: Inputs,
+        preprocessing: Preprocessing,
+        simple: Any = None,
+        alpha: float = 0.05,
+        seed: int = 0,
+        cache_dir: str | os.PathLike[str] | None = None,
     ) -> None:
         self.data, self.preprocessing, self.seed = data, preprocessing, int(seed)
         self.alpha = positive("alpha", alpha, below=1)
         self.simple = [
             Inputs(source) for source in (simple if isinstance(simple, list) else [simple] if simple else [])
         ]
+        self.cache = None if cache_dir is None else Cache(cache_dir)
         self.cases: list[Case] = []
         self.digests: list[str] = []
         self._problems: list[str] = []
@@ -50,6 +68,42 @@ class TrainingSet:
         listed = [case for case in self.data.cases(self.preprocessing) if not case.skipped]
         if self.preprocessing.one_sequence:
             require_one_sequence(listed)
+        if self.cache and (key := cache_key(listed, [describe(self.preprocessing), self.alpha, self.seed])):
+            self._through_cache(self.cache, key, listed)
+        else:
+            self._prepare(listed)
+        self.simple_stores = [self._simple_store(inputs) for inputs in self.simple]
+        self._raise_problems()
+        self._report()
+
+    def _through_cache(self, cache: Cache, key: str, listed: list[Case]) -> None:
+        with cache.locked():
+            if entry := cache.get(key):
+                self._take_over(listed, *entry)
+            else:
+                self._prepare(listed)
+                self._raise_problems()
+                cache.put(key, self.stores, self._facts(listed))
+
+    def _facts(self, listed: list[Case]) -> dict[str, Any]:
+        """What `_prepare` has found out, beside the stores. It names no file and no subject."""
+        usable = {case.name for case in self.cases}
+        return {
+            "usable": [case.name in usable for case in listed],
+            "found": (self.digests, self.level, self._subjects),
+            "split": tuple(self.split),
+            "arguments": describe(arguments_of(self.preprocessing)),
+            "states": states_of(self.preprocessing),
+        }
+
+    def _take_over(self, listed: list[Case], stores: dict[str, ItemStore], facts: dict[str, Any]) -> None:
+        self.stores, self.cases, self.split = stores, list(compress(listed, facts["usable"])), Split(*facts["split"])
+        self.digests, self.level, self._subjects = facts["found"]
+        vars(self.preprocessing).update(build(facts["arguments"]))
+        set_states(self.preprocessing, facts["states"])
+        say(f"Took {count(len(self.cases), 'preprocessed case')} from the cache")
+
+    def _prepare(self, listed: list[Case]) -> None:
         images = self._read(listed)
         try:
             units = independent_units(self.digests, [case.subject for case in self.cases])
@@ -57,6 +111,7 @@ class TrainingSet:
         except InputError:
             self._raise_problems()  # they are the likelier cause
             raise
+        self._subjects = [sum(unit[0] in part for unit in units) for part in map(set, self.split)]
 
         def image_at(index: int) -> MetaTensor:
             return images[index] if index in images else self.preprocessing.read(self.cases[index])
@@ -64,14 +119,11 @@ class TrainingSet:
         step = max(1, len(self.split.network) // self.preprocessing.examples)
         self.preprocessing.fit([image_at(i) for i in islice(self.split.network[::step], self.preprocessing.examples)])
         self.stores = {part: ItemStore() for part in Split._fields}
-        order = [(part, index) for part, indices in self.split._asdict().items() for index in indices]
-        for part, index in progress(order, "Preparing", "case"):
+        order = ((part, index) for part, indices in self.split._asdict().items() for index in indices)
+        for part, index in progress(order, "Preparing", "case", total=len(self.cases)):
             with self._noting_problems(), about(self.cases[index].name):
                 self.stores[part].add(self.preprocessing(image_at(index)).items)
             images.pop(index, None)
-        self.simple_items = [self._simple_items(inputs) for inputs in self.simple]
-        self._raise_problems()
-        self._report(units)
 
     @cached_property
     def classes(self) -> list[str]:
@@ -85,8 +137,9 @@ class TrainingSet:
     def fingerprint(self) -> str:
         """Changes whenever the network would be trained on other data."""
         digest = hashlib.sha256(repr([(self.digests[i], self.cases[i].label) for i in self.split.network]).encode())
-        for items in (self.stores["network"].items, *self.simple_items):
-            digest.update(items.contiguous().numpy().data)
+        for store in (self.stores["network"], *self.simple_stores):
+            for items in store.chunks():
+                digest.update(items.numpy().data)
         return digest.hexdigest()
 
     def _read(self, listed: list[Case]) -> dict[int, MetaTensor]:
@@ -99,7 +152,7 @@ class TrainingSet:
                 except BlankImageError:
                     blank.append(case.name)
                     continue
-                if (room := room - image.as_tensor().nbytes) > 0:
+                if (room := room - image.as_tensor().nbytes - _BYTES_BESIDE_VALUES) > 0:
                     images[len(self.cases)] = image
                 levels.append(level)
                 self.cases.append(case)
@@ -114,14 +167,14 @@ class TrainingSet:
         ]
         return images
 
-    def _simple_items(self, inputs: Inputs) -> Tensor:
+    def _simple_store(self, inputs: Inputs) -> ItemStore:
         store = ItemStore()
         for case in progress(inputs.cases(self.preprocessing), "Reading the simple set", "case"):
             with self._noting_problems():
                 image, _ = self.preprocessing.read_checked(case)
                 with about(case.name):
                     store.add(self.preprocessing(image).items)
-        return store.items if store.counts else torch.empty(0)
+        return store
 
     @contextmanager
     def _noting_problems(self) -> Iterator[None]:
@@ -137,10 +190,9 @@ class TrainingSet:
                 f"{count(len(set(self._problems)), 'case')} cannot be used, so nothing was fitted:\n{lines}"
             )
 
-    def _report(self, units: list[list[int]]) -> None:
-        unit_of = {index: place for place, unit in enumerate(units) for index in unit}
+    def _report(self) -> None:
         say(f"Subjects: {self.data.listing.subject_source}")
-        for purpose, indices in zip(("Network", "Combining statistics", "Calibration"), self.split, strict=True):
-            subjects = len({unit_of[index] for index in indices})
+        purposes = ("Network", "Combining statistics", "Calibration")
+        for purpose, indices, subjects in zip(purposes, self.split, self._subjects, strict=True):
             say(f"{purpose}: {count(len(indices), self.level)} of {count(subjects, 'subject')}")
         say(f"Smallest p-value: {1 / (len(self.split.calibration) + 1):.3g}")

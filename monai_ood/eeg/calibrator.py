@@ -37,9 +37,9 @@ class BlockCalibrator(Calibrator):
 
 
 def _single_windows(blocks: ItemStore, seed: int) -> ItemStore:
-    chosen = torch.randperm(len(blocks.items), generator=torch.Generator().manual_seed(seed))[:_MOST_WINDOWS]
+    chosen = torch.randperm(len(blocks), generator=torch.Generator().manual_seed(seed))[:_MOST_WINDOWS]
     windows = ItemStore()
-    for item in blocks.items[chosen.sort().values].split(1):
+    for item in blocks[chosen.sort().values].split(1):
         windows.add(item)
     return windows
 

@@ -1,6 +1,7 @@
 """The Ignite trainer and evaluator."""
 
 from monai_ood.engines.evaluator import OODEvaluator, SavedModel
+from monai_ood.engines.processes import Processes
 from monai_ood.engines.trainer import FitEvents, OODTrainer
 
-__all__ = ["FitEvents", "OODEvaluator", "OODTrainer", "SavedModel"]
+__all__ = ["FitEvents", "OODEvaluator", "OODTrainer", "Processes", "SavedModel"]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from ignite.engine import Engine, Events
@@ -13,6 +13,7 @@ from monai_ood.console import progress
 from monai_ood.data.case import Case
 from monai_ood.data.inputs import Inputs
 from monai_ood.detector import Detector
+from monai_ood.engines.processes import OneProcess
 from monai_ood.result import Result
 from monai_ood.settings import flag, positive
 
@@ -36,6 +37,7 @@ class OODEvaluator(Evaluator):
     Args:
         alpha: the false-alarm rate; by default the model's.
         group: the scanner or site of cases that do not name one.
+        processes: `Processes` divides the cases among those of `torchrun`.
     """
 
     detector: Detector
@@ -48,11 +50,13 @@ class OODEvaluator(Evaluator):
         alpha: float | None = None,
         group: str | None = None,
         val_handlers: Sequence[Any] | None = None,
+        processes: OneProcess | None = None,
     ) -> None:
+        self.processes = processes or OneProcess()
         self.inferer, self.dataset, self.group = inferer, dataset, None if group is None else str(group)
         self.given_alpha = None if alpha is None else positive("alpha", alpha, below=1)
         self.resources = ExitStack()
-        super().__init__("cpu", iter(()), val_handlers=val_handlers, decollate=False)
+        super().__init__("cpu", iter(()), val_handlers=val_handlers if self.processes.leads else None, decollate=False)
         self.add_event_handler(Events.ITERATION_COMPLETED, self._count)  # last, for a handler may fail a case
 
     @property
@@ -61,15 +65,16 @@ class OODEvaluator(Evaluator):
 
     def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]
         self.detector = self.inferer if isinstance(self.inferer, Detector) else self.inferer.detector
-        self.cases = self.dataset.cases(self.detector.preprocessing)
+        self.cases = self.dataset.cases(self.detector.preprocessing) if self.processes.leads else []
         self.data_loader, self.state.epoch_length = self._batches(), None
         self.state.failed = self.state.flagged = self.state.scored = 0
-        with self.resources:
+        with self.processes.joined(self.detector.device), self.resources:
             super().run(global_epoch)
 
     def _batches(self) -> Iterator[list[Result]]:
         with progress(None, "Scoring", "case", total=len(self.cases)) as bar:
-            for results in self.detector.batches(self.cases, self.alpha, self.group):
+            score = partial(self.detector.batches, alpha=self.alpha, group=self.group)
+            for results in self.processes.scored(self.cases, score):
                 yield results
                 bar.update(len(results))
 

@@ -17,7 +17,7 @@ class Muon(torch.optim.AdamW):
     """
 
     def __init__(self, network: nn.Module, learning_rate: float, dtype: torch.dtype = torch.float32) -> None:
-        parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
+        self.parameters = parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self.kernels = [parameter for parameter in parameters if _is_kernel(parameter)]
         self.momenta, self.dtype = [torch.zeros_like(kernel) for kernel in self.kernels], dtype
         others = [parameter for parameter in parameters if not _is_kernel(parameter)]

@@ -1,5 +1,6 @@
 """The Ignite engine that fits a network to normal cases."""
 
+import io
 import itertools
 import time
 from collections.abc import Callable, Sequence
@@ -11,14 +12,17 @@ from ignite.engine import Engine, EventEnum, Events
 from monai.engines import Trainer
 from torch import Tensor, nn
 
+from monai_ood.allocator import keep_freed_memory
 from monai_ood.data.batches import Batches
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.detector import Detector
 from monai_ood.engines.optimiser import Muon
+from monai_ood.engines.processes import OneProcess
 from monai_ood.errors import InputError
-from monai_ood.losses import BigeminalLoss, Loss
+from monai_ood.losses import Batch, BigeminalLoss, Loss
+from monai_ood.model_folder import torch_bytes
 from monai_ood.networks.blocks import for_device
-from monai_ood.parts import arguments_of, describe
+from monai_ood.parts import describe, rebuilt
 from monai_ood.settings import flag, pick_device, positive
 
 _WARM_UP = 30
@@ -44,6 +48,8 @@ class OODTrainer(Trainer):
         augment_below: augment only when there are fewer training items than this.
         about: the names of the bundle and the method, for the record.
         keep_training_data: the user's consent to a method whose model holds training cases.
+        compile: run the network and the loss through `torch.compile`, which on a GPU replays them as CUDA graphs.
+        processes: `Processes` trains under `torchrun`, each process on a batch of its own.
     """
 
     detector: Detector  # set by the `Calibrator` handler
@@ -65,7 +71,10 @@ class OODTrainer(Trainer):
         about: dict[str, Any] | None = None,
         train_handlers: Sequence[Any] | None = None,
         keep_training_data: bool = False,
+        compile: bool = False,
+        processes: OneProcess | None = None,
     ) -> None:
+        self.compile, self.processes = flag(compile), processes or OneProcess()
         self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
         self.steps = max(1, round(positive("steps", steps) * positive("max_epochs", max_epochs)))
         self.minutes = None if minutes is None else positive("minutes", minutes)
@@ -82,7 +91,7 @@ class OODTrainer(Trainer):
             1,
             itertools.repeat(None),
             event_names=[FitEvents],
-            handlers=train_handlers,
+            handlers=train_handlers if self.processes.leads else None,
             decollate=False,
         )
         self.precision = torch.bfloat16 if _has_bfloat16(self.state.device) else torch.float32
@@ -90,12 +99,17 @@ class OODTrainer(Trainer):
     def run(self) -> None:  # type: ignore[override]
         if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
             raise InputError("a simple set is used only by the bigeminal priors: add --method bigeminal")
+        keep_freed_memory()
+        with self.processes.joined(self.state.device):
+            self._fit()
+
+    def _fit(self) -> None:
         self.fire_event(FitEvents.BEFORE_READING)
         if not hasattr(self.dataset, "stores"):  # a benchmark reads them once for all its fits
             self.dataset.load()
         with self.resources, torch.random.fork_rng([self.state.device] if self.state.device.type == "cuda" else []):
             self.batches = Batches(self.dataset, self.batch_size, self.state.device)
-            if self.augment_below and len(self.batches.items) >= self.augment_below:
+            if self.augment_below and self.batches.count >= self.augment_below:
                 self.augmentation = None
             if not self.trained:
                 self._initialise()
@@ -103,16 +117,29 @@ class OODTrainer(Trainer):
             if self.trained:
                 self.fire_event(Events.COMPLETED)
                 return
-            if self.minutes and not self.state.iteration:
+            if self.minutes and not self.state.iteration and self.processes.leads:
                 self.steps = self._steps_within(self.minutes)
                 self._initialise()
+            if self.processes.count > 1:
+                self._follow_the_leader()
             self.state.epoch_length = self.steps
             Engine.run(self, self.data_loader, max_epochs=1)
 
     def settings(self) -> dict[str, Any]:
         """Everything, beside the data, that the trained weights depend on."""
         names = ("network", "loss", "augmentation", "minutes", "batch_size", "learning_rate", "seed")
-        return {name: describe(getattr(self, name)) for name in names} | {"steps": None if self.minutes else self.steps}
+        counts = {"steps": None if self.minutes else self.steps, "processes": self.processes.count}
+        return {name: describe(getattr(self, name)) for name in names} | counts
+
+    def checkpoint(self) -> dict[str, Any]:
+        """All that `resume` needs."""
+        place = {"step": self.state.iteration, "steps": self.steps}
+        return place | {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+
+    def resume(self, checkpoint: dict[str, Any]) -> None:
+        self.network.load_state_dict(checkpoint["network"])
+        self.optimiser.load_state_dict(checkpoint["optimiser"])
+        self.steps, self.state.iteration = checkpoint["steps"], checkpoint["step"]
 
     def require_finite(self, *tensors: Tensor) -> None:
         if not all(tensor.isfinite().all() for tensor in tensors):
@@ -123,12 +150,23 @@ class OODTrainer(Trainer):
 
     def _initialise(self) -> None:
         torch.manual_seed(self.seed)
-        arguments = arguments_of(self.network)
-        channels, *size = self.batches.items.shape[1:]
-        from_data = {"in_channels": channels, "size": size, "classes": len(self.dataset.classes)}
-        network = type(self.network)(**arguments | {key: value for key, value in from_data.items() if key in arguments})
+        channels, *size = self.batches.shape
+        network = rebuilt(self.network, in_channels=channels, size=size, classes=len(self.dataset.classes))
         self.network = for_device(network, self.state.device).train()
         self.optimiser = Muon(self.network, self.learning_rate, self.precision)
+        self._aim_at(_Objective(self.network, self.loss))
+
+    def _aim_at(self, objective: nn.Module) -> None:
+        self._objective = torch.compile(objective, mode="reduce-overhead") if self.compile else objective
+
+    def _follow_the_leader(self) -> None:
+        """It alone may have resumed, or turned minutes into steps."""
+        cases = [self.dataset.digests[index] for index in self.dataset.split.network]
+        if self.processes.shared(cases) != cases:
+            raise InputError("the processes found different training cases; give each the same files")
+        checkpoint = self.processes.shared(torch_bytes(self.checkpoint()))
+        self.resume(torch.load(io.BytesIO(checkpoint), map_location=self.state.device, weights_only=True))
+        self._aim_at(self.processes.averaging(_Objective(self.network, self.loss)))
 
     def _iteration(self, engine: Engine, batchdata: Any) -> dict[str, Tensor]:
         step = self.state.iteration
@@ -138,15 +176,15 @@ class OODTrainer(Trainer):
         return terms
 
     def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
-        torch.manual_seed(self.seed * 1_000_003 + number)
+        _seed(self.state.device, (self.seed * 1_000_003 + number) * self.processes.count + self.processes.rank)
         batch = self.batches.draw()
         if self.augmentation:
             batch["image"] = self.augmentation(batch["image"])
         batch = self.loss.prepare(batch)
         with torch.autocast(self.state.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
-            terms = self.loss(self.network, batch)
+            terms = self._objective(batch)
         terms["loss"].backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self.optimiser.parameters, 1.0, foreach=True)
         self.optimiser.step_at(learning_rate)
         return {name: value.detach() for name, value in terms.items()}
 
@@ -157,6 +195,26 @@ class OODTrainer(Trainer):
         while (spent := time.perf_counter() - start) < min(3, 3 * minutes) or not taken:
             self._step(taken := taken + 1, 0.0)["loss"].item()
         return max(1, int((60 * minutes - spent) * taken / spent))
+
+
+class _Objective(nn.Module):
+    """A loss calls the network's parts, and both distributing and compiling see only what `forward` does."""
+
+    def __init__(self, network: nn.Module, loss: Loss) -> None:
+        super().__init__()
+        self.network, self.loss = network, loss
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.loss(self.network, batch)
+
+
+def _seed(device: torch.device, seed: int) -> None:
+    """`torch.manual_seed` would visit every kind of device, at a cost that shows in a short step."""
+    torch.default_generator.manual_seed(seed)
+    if device.type == "cuda":
+        torch.cuda.default_generators[device.index].manual_seed(seed)
+    elif device.type != "cpu":
+        torch.manual_seed(seed)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -50,7 +50,7 @@ class Calibrator:
     def __call__(self, engine: OODTrainer) -> None:
         data, device = engine.dataset, engine.state.device
         about = engine.about | {
-            "input_shape": list(engine.batches.items.shape[1:]),
+            "input_shape": list(engine.batches.shape),
             "classes": data.classes,
             "cases": {part: len(indices) for part, indices in data.split._asdict().items()},
             "calibration_subjects": effective_subjects(list(Counter(_subjects(data)).values())),

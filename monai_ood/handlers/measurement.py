@@ -1,6 +1,7 @@
 """Measuring a model on a labelled test set."""
 
 import json
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from monai_ood.engines import OODEvaluator
 from monai_ood.errors import InputError
 from monai_ood.handlers.writer import METRICS
 from monai_ood.metrics.detection import detection_metrics, rate
-from monai_ood.metrics.pixels import Tally, lesions_by_size, pixel_metrics, tally
+from monai_ood.metrics.pixels import Tallies, Tally, lesions_by_size, pixel_metrics, tally
 from monai_ood.result import Result
 
 
@@ -46,7 +47,6 @@ class Outcome(NamedTuple):
     subject: str
     score: float
     flagged: bool
-    tally: Tally | None
 
 
 class MetricsHandler:
@@ -62,6 +62,7 @@ class MetricsHandler:
 
     def _start(self, engine: OODEvaluator) -> None:
         engine.state.outcomes = []
+        self._tallies = Tallies()
         self._has_masks = any(case.mask for case in engine.cases)
 
     def _add(self, engine: OODEvaluator) -> None:
@@ -73,8 +74,10 @@ class MetricsHandler:
             except InputError as error:
                 engine.state.output[index] = Result(result.case, f"{result.path}: {error}")
                 continue
-            subject = result.case.subject or result.path
-            engine.state.outcomes.append(Outcome(kind_of(result.case), subject, result.score, result.is_ood, counted))
+            kind, subject = kind_of(result.case), result.case.subject or result.path
+            engine.state.outcomes.append(Outcome(kind, subject, result.score, result.is_ood))
+            if counted:
+                self._tallies.add(kind, subject, counted)
 
     def _tally(self, engine: OODEvaluator, result: Result) -> Tally | None:
         case = result.case
@@ -97,27 +100,31 @@ class MetricsHandler:
             metrics[NORMAL] = _sizes(normal) | rate(
                 "false_alarm_rate", _column(normal, "flagged"), _column(normal, "subject")
             )
-            if counted := [item.tally.false_findings for item in normal if item.tally]:
-                metrics[NORMAL]["false_findings_per_case"] = float(np.mean(counted))
+            if counted := self._tallies.of([NORMAL])[0]:
+                total = reduce(Tally.plus, counted)
+                metrics[NORMAL]["false_findings_per_case"] = total.false_findings / total.cases
         if normal and abnormal:
             kinds = sorted({item.kind for item in abnormal})
             metrics["kinds"] = {
-                kind: _compare(normal, [item for item in abnormal if item.kind == kind]) for kind in kinds
+                kind: _compare(normal, [item for item in abnormal if item.kind == kind], self._tallies)
+                for kind in kinds
             }
-            metrics["overall"] = metrics["kinds"][kinds[0]] if len(kinds) == 1 else _compare(normal, abnormal)
+            metrics["overall"] = (
+                metrics["kinds"][kinds[0]] if len(kinds) == 1 else _compare(normal, abnormal, self._tallies)
+            )
         engine.state.metrics = metrics
         (engine.state.folder / METRICS).write_text(json.dumps(metrics, indent=2, allow_nan=False), "utf-8")
 
 
-def _compare(normal: list[Outcome], abnormal: list[Outcome]) -> dict[str, Any]:
+def _compare(normal: list[Outcome], abnormal: list[Outcome], tallies: Tallies) -> dict[str, Any]:
     both = normal + abnormal
     report = _sizes(abnormal)
     report |= detection_metrics(_column(both, "score"), _column(both, "kind") != NORMAL, _column(both, "subject"))
     report |= rate("sensitivity", _column(abnormal, "flagged"), _column(abnormal, "subject"))
-    if lesioned := [item.tally for item in abnormal if item.tally]:
-        for suffix, cases in (("", both), ("_abnormal_only", abnormal)):
-            tallied = [item for item in cases if item.tally]
-            report |= pixel_metrics([item.tally for item in tallied if item.tally], _column(tallied, "subject"), suffix)
+    kinds = {item.kind for item in abnormal}
+    lesioned, groups = tallies.of(kinds)
+    if lesioned:
+        report |= pixel_metrics(*tallies.of({NORMAL, *kinds})) | pixel_metrics(lesioned, groups, "_abnormal_only")
         report["lesions_by_size"] = lesions_by_size(lesioned)
     return report
 

@@ -33,10 +33,15 @@ class ModelSaver:
 
     def attach(self, engine: OODTrainer) -> None:
         if self.enabled:
-            engine.add_event_handler(FitEvents.BEFORE_READING, lambda: require_room(self.folder, self.overwrite))
+            engine.add_event_handler(FitEvents.BEFORE_READING, self._check)
             engine.add_event_handler(FitEvents.BEFORE_TRAINING, self._resume)
             engine.add_event_handler(Events.ITERATION_COMPLETED, self._checkpoint)
             engine.add_event_handler(Events.COMPLETED, self._finish)
+
+    def _check(self, engine: OODTrainer) -> None:
+        require_room(self.folder, self.overwrite)
+        if (cache := engine.dataset.cache) and cache.folder.resolve().is_relative_to(self.folder.resolve()):
+            raise InputError(f"{self.folder}: the cache holds the training images, so it must lie outside the model")
 
     def _resume(self, engine: OODTrainer) -> None:
         root = self.folder.resolve()
@@ -50,19 +55,15 @@ class ModelSaver:
         if saved["identity"] != self._identity:
             say("Starting afresh: the unfinished fit in this folder had other data or settings")
             return
-        engine.network.load_state_dict(saved["network"])
-        engine.optimiser.load_state_dict(saved["optimiser"])
-        engine.steps, engine.state.iteration = saved["steps"], saved["step"]
+        engine.resume(saved)
         say(f"Resuming after step {saved['step']:,} of {saved['steps']:,}")
 
     def _checkpoint(self, engine: OODTrainer) -> None:
         if time.monotonic() - self._last < self.interval or engine.state.iteration == engine.steps:
             return
         engine.require_finite(*engine.network.parameters())
-        saved = {"identity": self._identity, "step": engine.state.iteration, "steps": engine.steps}
-        saved |= {"network": engine.network.state_dict(), "optimiser": engine.optimiser.state_dict()}
         with atomic_file(self.folder / CHECKPOINT) as partial:
-            partial.write_bytes(torch_bytes(saved))
+            partial.write_bytes(torch_bytes(engine.checkpoint() | {"identity": self._identity}))
         self._last = time.monotonic()
 
     def _finish(self, engine: OODTrainer) -> None:

@@ -2,25 +2,56 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from monai.networks.layers import Conv, Norm
 from torch import Tensor, nn
 from torch.nn import functional
 
-from monai_ood.grids import channels_last
+from monai_ood.grids import channels_last, per_case
+
+_CONVOLVE = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
 
 
 def convolution(spatial_dims: int, inputs: int, outputs: int, kernel: int = 3, **options: int) -> nn.Module:
     return Conv[Conv.CONV, spatial_dims](inputs, outputs, kernel, padding=kernel // 2, **options)
 
 
-def block(spatial_dims: int, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(
-        convolution(spatial_dims, inputs, outputs, stride=stride, bias=False),
-        Norm[Norm.BATCH, spatial_dims](outputs),
-        nn.ReLU(inplace=True),
-    )
+class Block(nn.Module):
+    """Convolution, batch normalisation and ReLU. Outside training the first two are one pass."""
+
+    def __init__(self, spatial_dims: int, inputs: int, outputs: int, stride: int = 1) -> None:
+        super().__init__()
+        self.convolution: Any = convolution(spatial_dims, inputs, outputs, stride=stride, bias=False)
+        self.norm = Norm[Norm.BATCH, spatial_dims](outputs)
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        layer, norm = self.convolution, self.norm
+        if self.training:
+            return norm(layer(hidden)).relu_()
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        kernels, bias = layer.weight * per_case(scale, layer.weight), norm.bias - scale * norm.running_mean
+        return _CONVOLVE[hidden.ndim](hidden, kernels, bias, layer.stride, layer.padding).relu_()
+
+
+def mean_over_space(hidden: Tensor) -> Tensor:
+    """One axis at a time, channels last: faster, and the gradient keeps that layout too."""
+    hidden = hidden.movedim(1, -1)
+    while hidden.ndim > 2:
+        hidden = hidden.sum(1) / hidden.shape[1]
+    return hidden
+
+
+def doubled(hidden: Tensor, size: Sequence[int]) -> Tensor:
+    """Each position twice along each axis, cropped to `size`."""
+    if hidden.ndim < 5:
+        return functional.interpolate(hidden, list(size))
+    # In 3D that function's gradient loses the layout, and tensors of unlike layout are several times slower together.
+    batch, channels, *grid = hidden.shape
+    planes = hidden.movedim(2, 1).reshape(batch * grid[0], channels, *grid[1:])
+    planes = functional.interpolate(planes, list(size[1:])).movedim(1, -1).unflatten(0, (batch, -1))
+    return torch.stack([planes, planes], 2).flatten(1, 2)[:, : size[0]].movedim(-1, 1)
 
 
 def fold(images: Tensor, patch: int) -> Tensor:

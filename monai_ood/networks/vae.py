@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from monai_ood.grids import channels_last, shrink, space_axes
-from monai_ood.networks.blocks import block, convolution, fold, level_size, unfold
+from monai_ood.grids import channels_last, shrink
+from monai_ood.networks.blocks import Block, convolution, doubled, fold, level_size, mean_over_space, unfold
 from monai_ood.networks.posterior import Posterior
 from monai_ood.parts import Part
 
@@ -36,8 +36,11 @@ class VAE(nn.Module, Part):
         vector_size: length of the vector latent; 0 for none.
         spatial_channels: channels of the spatial latent; 0 for none.
         grid: the vector latent sees the last level averaged to this side.
-        noise_std: the spread of the decoder's Gaussian p(x|z).
+        noise_std: the spread of the decoder's Gaussian p(x|z); None makes it Bernoulli, for values from 0 to 1.
+        extra_blocks: further convolutions at each level of the encoder, and at the decoder's last.
     """
+
+    outputs: ClassVar[int] = 1  # the parameters of p(x|z) that `decode` gives for each value of the image
 
     def __init__(
         self,
@@ -49,7 +52,8 @@ class VAE(nn.Module, Part):
         vector_size: int = 32,
         spatial_channels: int = 0,
         grid: int = 4,
-        noise_std: float = 0.1,
+        noise_std: float | None = 0.1,
+        extra_blocks: int = 1,
     ) -> None:
         super().__init__()
         if not (vector_size or spatial_channels):
@@ -58,12 +62,14 @@ class VAE(nn.Module, Part):
         self.spatial_dims, self.in_channels, self.patch, self.grid = spatial_dims, in_channels, patch, grid
         self.channels, self.decoder_channels, self.depth = channels, widths, len(channels)
         self.vector_size, self.spatial_channels, self.noise_std = vector_size, spatial_channels, noise_std
+        self.extra_blocks = extra_blocks
         folded, cells = in_channels * patch**spatial_dims, grid**spatial_dims
 
+        def extra(width: int) -> list[Block]:
+            return [Block(spatial_dims, width, width) for _ in range(extra_blocks)]
+
         self.down = nn.ModuleList(
-            nn.Sequential(
-                block(spatial_dims, inputs, outputs, 2 if level else 1), block(spatial_dims, outputs, outputs)
-            )
+            nn.Sequential(Block(spatial_dims, inputs, outputs, 2 if level else 1), *extra(outputs))
             for level, (inputs, outputs) in enumerate(pairwise([folded, *channels]))
         )
         if vector_size:
@@ -71,31 +77,31 @@ class VAE(nn.Module, Part):
                 nn.Linear(channels[-1] * cells + sum(channels), 256), nn.ReLU(), nn.Linear(256, 2 * vector_size)
             )
             self.from_vector = nn.Linear(vector_size, widths[-1] * cells)
-            self.expand = nn.ModuleList(block(spatial_dims, deep, shallow) for shallow, deep in pairwise(widths))
+            self.expand = nn.ModuleList(Block(spatial_dims, deep, shallow) for shallow, deep in pairwise(widths))
         if spatial_channels:
             self.narrow = nn.ModuleList(
                 convolution(spatial_dims, deep, shallow, 1) for shallow, deep in pairwise(channels)
             )
-            self.up = nn.ModuleList(block(spatial_dims, width, width) for width in channels[:-1])
+            self.up = nn.ModuleList(Block(spatial_dims, width, width) for width in channels[:-1])
             self.to_spatial = convolution(spatial_dims, channels[0], 2 * spatial_channels, 1)
             self.from_spatial = convolution(spatial_dims, spatial_channels, widths[0], 1)
-        self.to_image = nn.Sequential(
-            block(spatial_dims, widths[0], widths[0]), convolution(spatial_dims, widths[0], folded, 1)
-        )
+        # Something must look at neighbours after the last enlargement, or the image would come out in blocks.
+        last = convolution(spatial_dims, widths[0], folded * self.outputs, 1 if extra_blocks else 3)
+        self.to_image = nn.Sequential(*extra(widths[0]), last)
 
     def encode(self, images: Tensor) -> Encoding:
         levels, hidden = [], fold(images, self.patch)
         for stage in self.down:
             hidden = stage(hidden)
             levels.append(hidden)
-        features = torch.cat([level.mean(space_axes(level)) for level in levels], 1)
+        features = torch.cat([mean_over_space(level) for level in levels], 1)
         posteriors = {}
         if self.vector_size:
-            layout = shrink(hidden.float(), [self.grid] * self.spatial_dims).flatten(1)
+            layout = shrink(hidden.float(), [self.grid] * self.spatial_dims).movedim(1, -1).flatten(1)
             posteriors["vector"] = _posterior(self.to_vector(torch.cat([layout, features], 1)))
         if self.spatial_channels:
             for level in reversed(range(self.depth - 1)):
-                context = functional.interpolate(self.narrow[level](hidden), levels[level].shape[2:])
+                context = doubled(self.narrow[level](hidden), levels[level].shape[2:])
                 hidden = self.up[level](levels[level] + context)
             posteriors["spatial"] = _posterior(self.to_spatial(hidden))
         return Encoding(posteriors, features.float())
@@ -103,23 +109,30 @@ class VAE(nn.Module, Part):
     def decode(self, latents: Mapping[str, Tensor], size: Sequence[int]) -> Tensor:
         parts = []
         if self.vector_size:
-            hidden = self.from_vector(latents["vector"]).unflatten(1, (-1, *[self.grid] * self.spatial_dims))
-            hidden = hidden.contiguous(memory_format=channels_last(hidden.ndim))
+            hidden = self.from_vector(latents["vector"]).unflatten(1, (*[self.grid] * self.spatial_dims, -1))
+            hidden = functional.interpolate(hidden.movedim(-1, 1), level_size(size, self.patch, self.depth - 1))
             for level in reversed(range(self.depth - 1)):
-                hidden = self.expand[level](functional.interpolate(hidden, level_size(size, self.patch, level + 1)))
-            parts.append(functional.interpolate(hidden, level_size(size, self.patch, 0)))
+                hidden = doubled(self.expand[level](hidden), level_size(size, self.patch, level))
+            parts.append(hidden)
         if self.spatial_channels:
-            parts.append(self.from_spatial(latents["spatial"]))
+            spatial = latents["spatial"]
+            parts.append(self.from_spatial(spatial.contiguous(memory_format=channels_last(spatial.ndim))))
         return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch, size).float()
 
     def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
         """log p(x|z) for each value: the mass of one of 255 grey levels, which is negative as for discrete data."""
+        if self.noise_std is None:  # for grey values this is a cross-entropy, not a density
+            return -functional.binary_cross_entropy_with_logits(decoded, images.clamp(0, 1), reduction="none")
         scale = math.log(255 * self.noise_std * math.sqrt(2 * math.pi))
         return -0.5 * ((decoded - images) / self.noise_std).square() - scale
 
+    def expected(self, decoded: Tensor) -> Tensor:
+        """The mean of p(x|z)."""
+        return decoded.sigmoid() if self.noise_std is None else decoded
+
     def forward(self, images: Tensor) -> Tensor:
-        posteriors = self.encode(images).posteriors
-        return self.decode({name: posterior.mean for name, posterior in posteriors.items()}, images.shape[2:])
+        means = {name: posterior.mean for name, posterior in self.encode(images).posteriors.items()}
+        return self.expected(self.decode(means, images.shape[2:]))
 
 
 def _posterior(parameters: Tensor) -> Posterior:

@@ -66,7 +66,7 @@ class VAEStatistics(StatisticsInferer):
         posteriors, features = network.encode(inputs)
         noise = {name: fixed_noise(q.mean) for name, q in posteriors.items()}
         decoded, likelihood, divergences = elbo_terms(network, posteriors, inputs, noise=noise)
-        residual, size = decoded - inputs, inputs.shape[2:]
+        residual, size = network.expected(decoded) - inputs, inputs.shape[2:]
         errors = [shrink(residual, coarser(size, scale)).square().flatten(1).mean(1) for scale in (1, 2, 4)]
         whole = posteriors["vector" if "vector" in posteriors else "spatial"]
         kl = total(*divergences.values())

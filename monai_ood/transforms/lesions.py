@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, per_case, shrink, space_axes
-from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, sign, smooth_noise, uniform
+from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, sign, smooth_noise, uniform
 
 
 @dataclass
@@ -78,9 +78,9 @@ class LocalCorruption:
         positions = coordinates(small.shape[2:], small.device).flatten(2)
         dims, side = positions.shape[1], max(small.shape[2:])
         chosen = torch.multinomial(preference.flatten(1) + 1e-12, self.regions, replacement=True).flatten()
-        offsets = positions - positions[0].T[chosen, :, None]
         stretch = torch.eye(dims, device=small.device) + 0.2 * torch.randn(len(chosen), dims, dims, device=small.device)
-        distance = (stretch @ offsets).square_().sum(1).sqrt_()
+        offsets = mapped(positions, stretch, -stretch @ positions[0].T[chosen, :, None])
+        distance = offsets.square_().sum(1).sqrt_()
         radius = log_uniform(distance, *self.radius)
         ragged = smooth_noise(small, side / 7) + uniform(small, 0, 0.7) * smooth_noise(small, side / 20)
         depths = 1 - distance / radius - 10 * (1 - chance(distance, self.presence))

@@ -28,6 +28,7 @@ class Preprocessing(Part):
     levels: ClassVar[tuple[str, ...]]  # what it takes: "signal", "picture", "volume"
     examples: ClassVar[int] = 200  # `fit` needs no more images than this
     one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
+    bounded: ClassVar[bool] = False  # whether its values run from 0 for black to 1 for white
     channels: int | None
 
     def divide(self, cases: list[Case], fitting: bool) -> list[Case]:

@@ -13,6 +13,7 @@ report: true
 dicom_seg: false
 pseudonymise: false
 device: auto
+processes: null
 trust_code: false
 half: null
 
@@ -40,6 +41,7 @@ evaluator:
   dataset: "@dataset"
   alpha: "@alpha"
   group: "@group"
+  processes: "@processes"
   val_handlers: "@handlers"
 
 initialize:

@@ -7,11 +7,14 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
+processes: null
+compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 750
+steps: 2000
 batch_size: 24
 learning_rate: 0.006
 
@@ -39,6 +42,7 @@ train:
     simple: "@simple"
     alpha: "@alpha"
     seed: "@seed"
+    cache_dir: "@cache_dir"
   inferer: "@statistics"
   handlers:
     - {_target_: monai_ood.handlers.ProgressBar}
@@ -53,6 +57,8 @@ train:
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"
+    processes: "@processes"
+    compile: "@compile"
     max_epochs: 1
     steps: "@steps"
     minutes: "@minutes"

@@ -13,6 +13,7 @@ report: true
 dicom_seg: false
 pseudonymise: false
 device: auto
+processes: null
 trust_code: false
 
 # For MONAI's own tools. Scoring builds the network from the model's recipe.
@@ -37,6 +38,7 @@ evaluator:
   dataset: "@dataset"
   alpha: "@alpha"
   group: "@group"
+  processes: "@processes"
   val_handlers: "@handlers"
 
 initialize:

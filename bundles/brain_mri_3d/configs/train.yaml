@@ -7,7 +7,10 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
+processes: null
+compile: false
 seed: 0
 alpha: 0.05
 minutes: null
@@ -63,6 +66,7 @@ train:
     simple: "@simple"
     alpha: "@alpha"
     seed: "@seed"
+    cache_dir: "@cache_dir"
   inferer: "@statistics"
   handlers:
     - {_target_: monai_ood.handlers.ProgressBar}
@@ -77,6 +81,8 @@ train:
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"
+    processes: "@processes"
+    compile: "@compile"
     max_epochs: 1
     steps: "@steps"
     minutes: "@minutes"

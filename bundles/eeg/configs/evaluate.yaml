@@ -13,6 +13,7 @@ maps: false
 report: true
 pseudonymise: false
 device: auto
+processes: null
 trust_code: false
 half: null
 
@@ -42,6 +43,7 @@ evaluator:
   dataset: "@dataset"
   alpha: "@alpha"
   group: "@group"
+  processes: "@processes"
   val_handlers: "@handlers"
 
 initialize:

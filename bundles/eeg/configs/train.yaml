@@ -9,7 +9,10 @@ series: null
 sampling_rate: null  # in Hz, of files that state none
 channel_names: null  # the channels to use; by default all
 simple: null
+cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
+processes: null
+compile: false
 seed: 0
 alpha: 0.05
 minutes: null
@@ -53,6 +56,7 @@ train:
     simple: "@simple"
     alpha: "@alpha"
     seed: "@seed"
+    cache_dir: "@cache_dir"
   inferer: "@statistics"
   handlers:
     - {_target_: monai_ood.handlers.ProgressBar}
@@ -67,6 +71,8 @@ train:
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"
+    processes: "@processes"
+    compile: "@compile"
     max_epochs: 1
     steps: "@steps"
     minutes: "@minutes"

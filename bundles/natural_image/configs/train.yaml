@@ -7,11 +7,14 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
+processes: null
+compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2000
+steps: 2500
 batch_size: null
 learning_rate: 0.006
 
@@ -26,7 +29,11 @@ network_def:
   spatial_channels: 4
 loss:
   _target_: monai_ood.losses.INCPLoss
-  whole: {_target_: monai_ood.transforms.StructuredCorruption, strength: [0.12, 0.9]}
+  whole:
+    _target_: monai_ood.transforms.StructuredCorruption
+    # Changes of shape are the hardest to learn, so they are drawn twice as often.
+    kinds: [white_noise, blotches, lost_resolution, lost_contrast, smooth_mask, smooth_mask, elastic_warp, elastic_warp]
+    strength: [0.25, 1]
   local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.08, 0.5]}
   local_share: 0.375
 statistics: {_target_: monai_ood.scores.VAEStatistics}
@@ -40,6 +47,7 @@ train:
     simple: "@simple"
     alpha: "@alpha"
     seed: "@seed"
+    cache_dir: "@cache_dir"
   inferer: "@statistics"
   handlers:
     - {_target_: monai_ood.handlers.ProgressBar}
@@ -55,6 +63,8 @@ train:
     augmentation: "@augmentation"
     augment_below: "@augment_below"
     device: "@device"
+    processes: "@processes"
+    compile: "@compile"
     max_epochs: 1
     steps: "@steps"
     minutes: "@minutes"

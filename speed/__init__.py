@@ -1,0 +1,1 @@
+"""The speed benchmark. From a checkout: `python -m speed --help`."""

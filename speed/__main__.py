@@ -1,0 +1,16 @@
+"""Each command prints Markdown tables. A TASK is a task folder and its bundle, as in tasks/heads:brain_mri_3d."""
+
+import typer
+
+from speed.first_minute import first_minute
+from speed.gpu import gpu
+from speed.interfaces import interfaces
+from speed.scale import scale
+from speed.throughput import throughput
+
+app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (throughput, first_minute, interfaces, scale, gpu):
+    app.command()(command)
+
+if __name__ == "__main__":
+    app()

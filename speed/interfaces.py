@@ -1,0 +1,120 @@
+"""Every feature through Python, the command line and MONAI's bundle runner, on a small and a large generated input."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+import monai_ood
+from monai_ood.bundles import bundle_folder
+from monai_ood.cells.drawing import draw_crop, draw_smear
+from monai_ood.data.phantoms import FIELD_OF_VIEW, phantom, write_phantom_task
+from speed.tools import print_hardware, print_table, quiet, seconds
+from tests.cells.files import save, write_slide
+from tests.data.writers import write_dicom_series, write_nifti
+from tests.eeg.signals import background, write_edf
+
+_STEPS = 20  # the speed of the rest does not depend on the weights
+
+
+class _Job(NamedTuple):
+    command: str
+    bundle: str
+    title: str
+    data: Path
+
+
+def interfaces() -> None:
+    """Seconds for fit, score, evaluate, calibrate and audit. Python's leave out start-up and loading the model."""
+    print_hardware("cpu")
+    with tempfile.TemporaryDirectory() as folder, quiet():
+        work, detectors, rows = Path(folder), {}, []
+        for number, job in enumerate(_jobs(work)):
+            model, out = work / job.bundle, work / f"out{number}"
+            if job.bundle not in detectors:
+                detectors[job.bundle] = monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, steps=_STEPS)
+                detectors[job.bundle].save(model)
+            rows.append(
+                [f"`{job.command}`", f"`{job.bundle}`", job.title, *_times(job, detectors[job.bundle], model, out)]
+            )
+    print_table(["Command", "Bundle", "Input", "Python", "`monai-ood`", "`monai.bundle`"], rows)
+    print(f"`monai-ood --help`: {seconds(partial(_run, 'monai_ood', '--help')):.2f} s")
+
+
+def _times(job: _Job, detector: monai_ood.Detector, model: Path, out: Path) -> list[str]:
+    """A bundle has no config to calibrate or audit."""
+    function, maps = getattr(monai_ood, job.command), job.command == "score"
+    if job.command in ("fit", "audit"):
+        python = partial(function, job.data, job.bundle, out=out / "python", steps=_STEPS)
+        words = [job.data, "--bundle", job.bundle, "--steps", _STEPS]
+        config = [bundle_folder(job.bundle) / "configs/train.yaml", "--steps", _STEPS]
+    else:
+        python = partial(function, detector, job.data, out / "python", **{"maps": True} if maps else {})
+        words = [model, job.data, *["--maps"] * maps]
+        name = "inference" if maps else job.command
+        config = [model / f"configs/{name}.json", "--bundle_root", model, "--maps", maps]
+    ways = [python, partial(_run, "monai_ood", job.command, *words, "--out", out / "command")]
+    if job.command not in ("calibrate", "audit"):
+        folders = ["--dataset_dir", job.data, "--output_dir", out / "bundle"]
+        ways.append(partial(_run, "monai.bundle", "run", "--config_file", *config, *folders))
+    return [f"{seconds(way):.1f}" for way in ways] + [""] * (3 - len(ways))
+
+
+def _run(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True, capture_output=True)
+
+
+def _jobs(work: Path) -> Iterator[_Job]:
+    for jobs in (_slices, _heads, _cells, _recordings):
+        yield from jobs(work)
+
+
+def _slices(work: Path) -> Iterator[_Job]:
+    small, large, job = work / "normal/brain_mri_2d", work / "slices", partial(_Job, bundle="brain_mri_2d")
+    write_phantom_task(small, train=50, test=10, size=128)
+    write_phantom_task(large, train=1000, test=500, size=128)
+    for command in ("fit", "calibrate", "audit"):
+        yield job(command, title="50 slices of 128²", data=small / "train")
+        yield job(command, title="1,000 slices", data=large / "train")
+    yield job("score", title="1 slice", data=small / "test/lesion/000.png")
+    yield job("score", title="1,000 slices", data=large / "test")
+    yield job("evaluate", title="20 slices, with masks", data=small)
+    yield job("evaluate", title="1,000 slices, with masks", data=large)
+
+
+def _heads(work: Path) -> Iterator[_Job]:
+    task, job, random = work / "normal/brain_mri_3d", partial(_Job, bundle="brain_mri_3d"), np.random.default_rng(1)
+    write_phantom_task(task, train=30, test=10, size=80, dims=3)
+    fine = ndimage.zoom(phantom(random, 64, 3)[0], 4, order=1)
+    head = write_nifti(work / "head.nii.gz", fine, np.diag([FIELD_OF_VIEW / 256] * 3 + [1]))
+    for patient in range(20):
+        values, affine = phantom(random, 80, 3)[0].astype(np.uint16), np.diag([FIELD_OF_VIEW / 80] * 3 + [1])
+        write_dicom_series(work / "pacs" / f"{patient}", values, affine, PatientID=f"{patient}")
+    yield job("fit", title="30 heads of 80³", data=task / "train")
+    yield job("score", title="1 head of 256³, NIfTI", data=head)
+    yield job("score", title="1 DICOM series of 80 files", data=work / "pacs/0")
+    yield job("score", title="A tree of 20 such series", data=work / "pacs")
+    yield job("evaluate", title="20 heads of 80³, with masks", data=task)
+
+
+def _cells(work: Path) -> Iterator[_Job]:
+    for seed, kind in enumerate(["round", "lobed"] * 30):
+        save(draw_crop(kind, seed), work / f"normal/blood_cell/train/{seed}.png")
+    cells = [("lobed", x, y) for x in range(128, 1024, 256) for y in range(128, 1024, 256)]
+    field = draw_smear(cells, 1024, 1024)
+    yield _Job("score", "blood_cell", "A field of 1024², 16 cells", save(field, work / "field.png"))
+    slide = write_slide(np.tile(field, (5, 5, 1)), work / "slide.tif")
+    yield _Job("score", "blood_cell", "A slide of 5120², 400 cells", slide)
+
+
+def _recordings(work: Path) -> Iterator[_Job]:
+    (work / "normal/eeg/train").mkdir(parents=True)
+    write_edf(work / "normal/eeg/train/rest.edf", background(120, 0))
+    yield _Job("score", "eeg", "1 minute of 3 channels", write_edf(work / "minute.edf", background(60, 1)))
+    yield _Job("score", "eeg", "8 hours", write_edf(work / "night.edf", background(8 * 3600, 2)))

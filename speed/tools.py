@@ -1,0 +1,71 @@
+"""Clocks, fresh processes and tables."""
+
+import io
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+class Task(NamedTuple):
+    folder: Path
+    bundle: str
+
+    @classmethod
+    def named(cls, text: str) -> "Task":
+        folder, _, bundle = text.rpartition(":")
+        return cls(Path(folder), bundle)
+
+    @property
+    def train(self) -> Path:
+        table = self.folder / "train.csv"
+        return table if table.exists() else self.folder / "train"
+
+
+def clock() -> float:
+    """The time at which all work given so far is done."""
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = clock()
+    job()
+    return clock() - start
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        yield
+
+
+def afresh(job: Callable[..., T], *arguments: Any) -> T:
+    """In a new process, so that no job gains from another's caches or allocator settings."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_quietly, job, *arguments).result()
+
+
+def _quietly(job: Callable[..., T], *arguments: Any) -> T:
+    with quiet():
+        return job(*arguments)
+
+
+def print_hardware(device: str) -> None:
+    name = torch.cuda.get_device_name(device) if device.startswith("cuda") else torch.backends.cpu.get_cpu_capability()
+    print(f"{name}, {torch.get_num_threads()} threads of {os.cpu_count()} cores, torch {torch.__version__}\n")
+
+
+def print_table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for row in (titles, ["---"] * len(titles), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)

@@ -1,0 +1,105 @@
+"""What the fast path rests on: shortcuts that change no value, and steps in which a GPU would never wait."""
+
+import copy
+
+import pytest
+import torch
+from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from monai_ood.api import build_trainer
+from monai_ood.bundles import bundle_names
+from monai_ood.engines.optimiser import Muon
+from monai_ood.grids import enlarge
+from monai_ood.networks.blocks import Block, doubled, mean_over_space
+from monai_ood.parts import rebuilt
+from monai_ood.transforms import Augmentation
+from monai_ood.transforms.augmentation import _rotations
+from speed.gpu import TOLERANCE, disagreement
+from speed.tools import Task
+
+SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1, 128)}
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("size", [(7,), (7, 6), (7, 6, 5)])
+def test_shortcuts_equal_torchs_own_operations(size):
+    batch, larger = torch.randn(3, 4, *size), [2 * length - length % 2 for length in size]
+    mode = ("linear", "bilinear", "trilinear")[len(size) - 1]
+    torch.testing.assert_close(enlarge(batch, larger), functional.interpolate(batch, larger, mode=mode))
+    torch.testing.assert_close(doubled(batch, larger), functional.interpolate(batch, larger))
+    torch.testing.assert_close(mean_over_space(batch), batch.flatten(2).mean(2))
+    spin = torch.randn(5, len(size), len(size))
+    torch.testing.assert_close(_rotations(spin - spin.mT), torch.linalg.matrix_exp(spin - spin.mT))
+
+    block = Block(len(size), 4, 6, stride=2)
+    for parameter in block.norm.parameters():
+        torch.nn.init.normal_(parameter)
+    block(3 * batch + 1)
+    torch.testing.assert_close(block.eval()(batch), block.norm(block.convolution(batch)).relu())
+
+
+def test_augmentation_keeps_each_image_beside_its_label():
+    images = torch.arange(12.0).view(-1, 1, 1, 1).expand(-1, 1, 8, 8)
+    torch.testing.assert_close(Augmentation(degrees=20, zoom=0.1, moved=0.5)(images), images)
+
+
+class NoCopiesToTheDevice(TorchDispatchMode):
+    """On the meta device, reading a value fails by itself."""
+
+    def __torch_dispatch__(self, function, types, arguments=(), options=None):
+        options = options or {}
+        result = function(*arguments, **options)
+        tensors = [item for item in arguments if isinstance(item, torch.Tensor)]
+        if isinstance(result, torch.Tensor) and result.is_meta:
+            assert not any(item.is_cpu and item.ndim for item in tensors), function
+        return result
+
+
+class NoTensorsFromLists(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        result = function(*arguments, **(options or {}))
+        assert not (function in (torch.tensor, torch.as_tensor, torch.Tensor.new_tensor) and result.is_meta)
+        return result
+
+
+def parts_of(bundle, method, device):
+    trainer, shape = build_trainer(bundle, method, None, {"device": "cpu"}), SHAPES.get(bundle, (1, 32, 32))
+    network = rebuilt(trainer.network, in_channels=shape[0], classes=3).to(device)
+    batch = {"image": torch.rand(16, *shape, device=device), "label": torch.randint(3, (16,), device=device)}
+    return trainer, network, batch
+
+
+@pytest.mark.parametrize("method", ["incp", "bigeminal"])
+@pytest.mark.parametrize("bundle", bundle_names())
+def test_a_step_neither_reads_from_the_device_nor_copies_to_it(bundle, method):
+    trainer, network, batch = parts_of(bundle, method, "meta")
+    optimiser = Muon(copy.deepcopy(network).to_empty(device="cpu"), 0.1)
+    optimiser.kernels = [kernel for kernel in network.parameters() if kernel.ndim > 2]
+    optimiser.momenta = list(map(torch.zeros_like, optimiser.kernels))
+
+    def step():
+        prepared = trainer.loss.prepare(batch | {"image": trainer.augmentation(batch["image"])})
+        trainer.loss(network, prepared)["loss"].backward()
+        optimiser.step_at(0.1)
+
+    step()  # constants are copied once
+    with NoCopiesToTheDevice(), NoTensorsFromLists():
+        step()
+
+
+def test_the_loss_compiles_as_one_graph():
+    trainer, network, batch = parts_of("brain_mri_2d", "incp", "cpu")
+    prepared, losses = trainer.loss.prepare(batch), []
+    for loss in (trainer.loss, torch.compile(trainer.loss.__call__, backend="eager", fullgraph=True)):
+        torch.manual_seed(0)
+        losses.append(loss(network, prepared)["loss"])
+    torch.testing.assert_close(*losses)
+
+
+def test_this_machines_best_device_agrees_with_the_cpu(slices):
+    assert max(disagreement(Task(slices, "brain_mri_2d"), "auto", steps=5)) <= TOLERANCE
