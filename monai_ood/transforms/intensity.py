@@ -9,6 +9,7 @@ from monai_ood.errors import BlankImageError
 TISSUE = 0.5
 BRIGHTEST = 2.0
 _SAMPLES = 200_000
+_MIDDLE = np.linspace(0.4, 0.6, 21)
 _USUAL_DARKEST = 0.25  # where the darkest hundredth of a masked brain lies, as a share of its median
 
 
@@ -19,12 +20,12 @@ def normalise_mri(values: Tensor) -> Tensor:
 
 def _normalise(values: Tensor) -> Tensor:
     step = max(1, round((values.numel() / _SAMPLES) ** (1 / values.ndim)))
-    sample = values[(slice(None, None, step),) * values.ndim].numpy().astype(np.float64)
+    sample = values[(slice(None, None, step),) * values.ndim].numpy()
     padding = _padding(sample)
-    inside = sample[sample != padding] if padding is not None else sample.ravel()
+    inside = np.sort(sample if padding is None else sample[sample != padding], axis=None).astype(np.float64)
     if not inside.size:
         raise BlankImageError("one of its channels is blank, or nearly so")
-    darkest, median = np.quantile(inside, [0.01, 0.5])
+    darkest, median = _quantiles(inside, np.array([0.01, 0.5]))
     if padding is None:
         black = darkest
     elif darkest - 2.5 * (median - darkest) <= padding <= darkest or median == darkest:
@@ -45,11 +46,16 @@ def _padding(sample: np.ndarray) -> float | None:
 
 def _tissue_level(heights: np.ndarray) -> float:
     """The median of what stands clear of the noise; interpolated, so that coarse quantisation does not make it jump."""
-    bright = heights[heights >= heights.mean()].mean()
-    level = np.quantile(heights[heights >= 0.4 * bright], np.linspace(0.4, 0.6, 21)).mean() if bright > 0 else 0
+    bright = heights[heights.searchsorted(min(heights.mean(), heights[-1])) :].mean()
+    level = _quantiles(heights[heights.searchsorted(0.4 * bright) :], _MIDDLE).mean() if bright > 0 else 0
     if level <= 0:
         raise BlankImageError("it is blank, or nearly so")
     return float(level)
+
+
+def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Of values that are sorted already. `np.quantile` would take longer than decoding the slice."""
+    return np.interp(shares * (len(ordered) - 1), np.arange(len(ordered)), ordered)
 
 
 def foreground(normalised: Tensor) -> Tensor:
