@@ -48,7 +48,7 @@ loss:
     contrast: [0.1, 0.6]
     foreground: 0.2
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [1]}
+statistics: {_target_: monai_ood.scores.VAEStatistics}
 score:
   _target_: monai_ood.scores.CombinedScore
   local:
