@@ -37,10 +37,11 @@ def test_kl_equals_torchs(std, mean):
     torch.testing.assert_close(posterior.incp_kl(std), kl_divergence(gaussian(posterior), wide))
 
 
+@pytest.mark.parametrize("extra_blocks", [0, 1])
 @given(st.lists(st.integers(1, 21), min_size=1, max_size=3), st.sampled_from([(4, 0), (0, 2), (4, 2)]))
-def test_any_size_comes_back_the_same_size(size, latents):
+def test_any_size_comes_back_the_same_size(extra_blocks, size, latents):
     images = torch.rand(2, 3, *size)
-    network = small_vae(images.shape, vector_size=latents[0], spatial_channels=latents[1])
+    network = small_vae(images.shape, vector_size=latents[0], spatial_channels=latents[1], extra_blocks=extra_blocks)
     assert for_device(network, torch.device("cpu"))(images).shape == images.shape
     assert torch.equal(unfold(fold(images, 2), 2, size), images)
 

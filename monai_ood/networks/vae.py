@@ -85,8 +85,11 @@ class VAE(nn.Module, Part):
             self.up = nn.ModuleList(Block(spatial_dims, width, width) for width in channels[:-1])
             self.to_spatial = convolution(spatial_dims, channels[0], 2 * spatial_channels, 1)
             self.from_spatial = convolution(spatial_dims, spatial_channels, widths[0], 1)
+        # Where nothing else works at the first level, a last convolution one level down does the same, less thinly.
+        self._last_level = int(self.depth > 1 and not (extra_blocks or spatial_channels))
+        values = folded * self.outputs * 2 ** (spatial_dims * self._last_level)
         # Something must look at neighbours after the last enlargement, or the image would come out in blocks.
-        last = convolution(spatial_dims, widths[0], folded * self.outputs, 1 if extra_blocks else 3)
+        last = convolution(spatial_dims, widths[0], values, 1 if extra_blocks else 3)
         self.to_image = nn.Sequential(*extra(widths[0]), last)
 
     def encode(self, images: Tensor) -> Encoding:
@@ -112,12 +115,14 @@ class VAE(nn.Module, Part):
             hidden = self.from_vector(latents["vector"]).unflatten(1, (*[self.grid] * self.spatial_dims, -1))
             hidden = functional.interpolate(hidden.movedim(-1, 1), level_size(size, self.patch, self.depth - 1))
             for level in reversed(range(self.depth - 1)):
-                hidden = doubled(self.expand[level](hidden), level_size(size, self.patch, level))
+                hidden = self.expand[level](hidden)
+                if level >= self._last_level:
+                    hidden = doubled(hidden, level_size(size, self.patch, level))
             parts.append(hidden)
         if self.spatial_channels:
             spatial = latents["spatial"]
             parts.append(self.from_spatial(spatial.contiguous(memory_format=channels_last(spatial.ndim))))
-        return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch, size).float()
+        return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch * 2**self._last_level, size).float()
 
     def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
         """log p(x|z) for each value: the mass of one of 255 grey levels, which is negative as for discrete data."""
