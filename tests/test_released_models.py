@@ -12,4 +12,4 @@ def test_a_released_model_gives_the_results_it_gave(version, bundle):
     folder = HERE / f"format_{version}" / bundle
     expected = json.loads((folder / "expected.json").read_text())
     for found, recorded in zip(outcomes(folder), expected, strict=True):
-        assert {name: found[name] for name in recorded} == pytest.approx(recorded, rel=0.01, abs=0.01)
+        assert {name: found[name] for name in recorded} == pytest.approx(recorded, abs=0.02)

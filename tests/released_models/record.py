@@ -21,7 +21,10 @@ TINY = {"network_def#channels": [4, 4], "network_def#decoder_channels": [4, 4], 
 
 def outcomes(folder):
     results = Detector.load(folder, "cpu").score_all(sorted((folder / "inputs").iterdir()))
-    return [{"score": r.score, "p_value": r.p_value, "map": float(np.linalg.norm(r.map)), **r.parts} for r in results]
+    return [
+        {"score": r.score, "p_value": r.p_value, "map": float(np.log(np.linalg.norm(r.map))), **r.parts}
+        for r in results
+    ]
 
 
 def _heads(work, dims):
