@@ -14,7 +14,9 @@ from monai_ood.scores.statistics import Statistics
 
 
 def _whole() -> list[Evidence]:
-    return [Large("doubt"), Atypical(["doubt", "latent_norm", "log_kl", "residuals", "features"])]
+    everything = ["doubt", "latent_norm", "log_kl", "residuals", "features"]
+    # Among hundreds of features the few bands of the spectrum would be lost.
+    return [Large("doubt", 2.0), Atypical(["doubt", "spectrum"]), Atypical(everything, 0.5)]
 
 
 @dataclass
