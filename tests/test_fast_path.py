@@ -10,8 +10,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from monai_ood.api import build_trainer
 from monai_ood.bundles import bundle_names
 from monai_ood.engines.optimiser import Muon
-from monai_ood.grids import enlarge
+from monai_ood.grids import channels_last, enlarge
 from monai_ood.networks.blocks import Block, doubled, mean_over_space
+from monai_ood.networks.convolutions import convolution
 from monai_ood.parts import rebuilt
 from monai_ood.transforms import Augmentation
 from monai_ood.transforms.augmentation import _rotations
@@ -24,6 +25,20 @@ SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1,
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("size", [(1,), (5, 1), (2, 2, 2), (2, 5, 5), (4, 1, 5), (3, 3, 3), (4, 5, 4)])
+def test_bfloat16_gives_the_right_gradient_on_tiny_grids(size, stride):
+    layer, gradients = convolution(len(size), 96, 96, stride=stride), []
+    batch = torch.randn(2, 96, *size).contiguous(memory_format=channels_last(len(size) + 2))
+    for reduced in (False, True):
+        with torch.autocast("cpu", enabled=reduced):
+            result = layer(batch)
+        for halves in (1, 2, 4, 8):
+            torch.full((halves * layer.weight.numel() // 2,), 1e30)  # so that stray memory does not happen to be 0
+        gradients += torch.autograd.grad(result, layer.weight, torch.ones_like(result))
+    torch.testing.assert_close(*gradients, atol=0.03 * gradients[0].abs().max(), rtol=0)
 
 
 @pytest.mark.parametrize("size", [(7,), (7, 6), (7, 6, 5)])

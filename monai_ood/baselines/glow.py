@@ -11,7 +11,8 @@ from monai_ood.baselines.levels import LEVELS, grey_levels
 from monai_ood.baselines.likelihood import Density
 from monai_ood.grids import per_case
 from monai_ood.losses.elbo import total
-from monai_ood.networks.blocks import convolution, fold
+from monai_ood.networks.blocks import fold
+from monai_ood.networks.convolutions import convolution
 from monai_ood.scores.statistics import fixed_noise
 
 _SPAN = 4.0  # the levels are spread over this range, to start near the prior's width

@@ -10,7 +10,7 @@ from monai_ood.baselines.levels import TOP, grey_levels
 from monai_ood.baselines.likelihood import Density
 from monai_ood.grids import channels_last
 from monai_ood.losses.elbo import total
-from monai_ood.networks.blocks import convolution
+from monai_ood.networks.convolutions import convolution
 
 
 class PixelCNN(Density):

@@ -5,17 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from monai.networks.layers import Conv, Norm
+from monai.networks.layers import Norm
 from torch import Tensor, nn
 from torch.nn import functional
 
 from monai_ood.grids import channels_last, per_case
+from monai_ood.networks.convolutions import convolution
 
 _CONVOLVE = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
-
-
-def convolution(spatial_dims: int, inputs: int, outputs: int, kernel: int = 3, **options: int) -> nn.Module:
-    return Conv[Conv.CONV, spatial_dims](inputs, outputs, kernel, padding=kernel // 2, **options)
 
 
 class Block(nn.Module):

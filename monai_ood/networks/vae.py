@@ -10,7 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from monai_ood.grids import channels_last, shrink
-from monai_ood.networks.blocks import Block, convolution, doubled, fold, level_size, mean_over_space, unfold
+from monai_ood.networks.blocks import Block, doubled, fold, level_size, mean_over_space, unfold
+from monai_ood.networks.convolutions import convolution
 from monai_ood.networks.posterior import Posterior
 from monai_ood.parts import Part
 

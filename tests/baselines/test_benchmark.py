@@ -15,12 +15,13 @@ from monai_ood.engines import OODTrainer
 from monai_ood.metrics.detection import detection_metrics
 from tests.support import SMALL, command, read_rows
 
+GAUSSIAN = SMALL | {"network_def#noise_std": 0.1}  # it responds to noise after three steps
 PLAN = {
     "steps": 3,
     "report": False,
     "methods": {
-        "vae": {"set": SMALL, "published": {"speckle": {"auroc": 0.123}}},
-        "by ratio": {"method": "vae", "score": "elbo_ratio", "set": SMALL},
+        "vae": {"set": GAUSSIAN, "published": {"speckle": {"auroc": 0.123}}},
+        "by ratio": {"method": "vae", "score": "elbo_ratio", "set": GAUSSIAN},
         "pca": {"set": {"score#components": 2}},
     },
     "studies": {

@@ -23,6 +23,7 @@ def assert_speckle_scores_highest(results):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_contract(method, bars, tmp_path, request):
     overrides = {"network_def#source": str(request.getfixturevalue("tiny_dino"))} if "pretrained" in method else {}
+    overrides |= {"network_def#noise_std": 0.1} if method == "iwae" else {}  # a Bernoulli decoder learns more slowly
     detector = tiny_fit(bars / "train.csv", method, overrides=overrides, keep_training_data=method in KEEPERS)
     assert detector.about["method"] == method
     assert detector.about.get("keeps_training_data", False) == (method in KEEPERS)
