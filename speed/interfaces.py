@@ -1,7 +1,5 @@
 """Every feature through Python, the command line and MONAI's bundle runner, on a small and a large generated input."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -9,18 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 import monai_ood
 from monai_ood.bundles import bundle_folder
 from monai_ood.cells.drawing import draw_crop, draw_smear
-from monai_ood.data.phantoms import FIELD_OF_VIEW, phantom, write_phantom_task
-from speed.tools import print_hardware, print_table, quiet, seconds
+from monai_ood.data.phantoms import write_phantom_task
+from speed.tools import STEPS, print_hardware, print_table, quiet, run_module, seconds, write_head, write_series
 from tests.cells.files import save, write_slide
-from tests.data.writers import write_dicom_series, write_nifti
 from tests.eeg.signals import background, write_edf
-
-_STEPS = 20  # the speed of the rest does not depend on the weights
 
 
 class _Job(NamedTuple):
@@ -38,36 +32,32 @@ def interfaces() -> None:
         for number, job in enumerate(_jobs(work)):
             model, out = work / job.bundle, work / f"out{number}"
             if job.bundle not in detectors:
-                detectors[job.bundle] = monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, steps=_STEPS)
+                detectors[job.bundle] = monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, steps=STEPS)
                 detectors[job.bundle].save(model)
             rows.append(
                 [f"`{job.command}`", f"`{job.bundle}`", job.title, *_times(job, detectors[job.bundle], model, out)]
             )
     print_table(["Command", "Bundle", "Input", "Python", "`monai-ood`", "`monai.bundle`"], rows)
-    print(f"`monai-ood --help`: {seconds(partial(_run, 'monai_ood', '--help')):.2f} s")
+    print(f"`monai-ood --help`: {seconds(partial(run_module, 'monai_ood', '--help')):.2f} s")
 
 
 def _times(job: _Job, detector: monai_ood.Detector, model: Path, out: Path) -> list[str]:
     """A bundle has no config to calibrate or audit."""
     function, maps = getattr(monai_ood, job.command), job.command == "score"
     if job.command in ("fit", "audit"):
-        python = partial(function, job.data, job.bundle, out=out / "python", steps=_STEPS)
-        words = [job.data, "--bundle", job.bundle, "--steps", _STEPS]
-        config = [bundle_folder(job.bundle) / "configs/train.yaml", "--steps", _STEPS]
+        python = partial(function, job.data, job.bundle, out=out / "python", steps=STEPS)
+        words = [job.data, "--bundle", job.bundle, "--steps", STEPS]
+        config = [bundle_folder(job.bundle) / "configs/train.yaml", "--steps", STEPS]
     else:
         python = partial(function, detector, job.data, out / "python", **{"maps": True} if maps else {})
         words = [model, job.data, *["--maps"] * maps]
         name = "inference" if maps else job.command
         config = [model / f"configs/{name}.json", "--bundle_root", model, "--maps", maps]
-    ways = [python, partial(_run, "monai_ood", job.command, *words, "--out", out / "command")]
+    ways = [python, partial(run_module, "monai_ood", job.command, *words, "--out", out / "command")]
     if job.command not in ("calibrate", "audit"):
         folders = ["--dataset_dir", job.data, "--output_dir", out / "bundle"]
-        ways.append(partial(_run, "monai.bundle", "run", "--config_file", *config, *folders))
+        ways.append(partial(run_module, "monai.bundle", "run", "--config_file", *config, *folders))
     return [f"{seconds(way):.1f}" for way in ways] + [""] * (3 - len(ways))
-
-
-def _run(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True, capture_output=True)
 
 
 def _jobs(work: Path) -> Iterator[_Job]:
@@ -89,13 +79,11 @@ def _slices(work: Path) -> Iterator[_Job]:
 
 
 def _heads(work: Path) -> Iterator[_Job]:
-    task, job, random = work / "normal/brain_mri_3d", partial(_Job, bundle="brain_mri_3d"), np.random.default_rng(1)
+    task, job = work / "normal/brain_mri_3d", partial(_Job, bundle="brain_mri_3d")
     write_phantom_task(task, train=30, test=10, size=80, dims=3)
-    fine = ndimage.zoom(phantom(random, 64, 3)[0], 4, order=1)
-    head = write_nifti(work / "head.nii.gz", fine, np.diag([FIELD_OF_VIEW / 256] * 3 + [1]))
+    head = write_head(work / "head.nii.gz", 256)
     for patient in range(20):
-        values, affine = phantom(random, 80, 3)[0].astype(np.uint16), np.diag([FIELD_OF_VIEW / 80] * 3 + [1])
-        write_dicom_series(work / "pacs" / f"{patient}", values, affine, PatientID=f"{patient}")
+        write_series(work / "pacs" / f"{patient}", 80, patient)
     yield job("fit", title="30 heads of 80³", data=task / "train")
     yield job("score", title="1 head of 256³, NIfTI", data=head)
     yield job("score", title="1 DICOM series of 80 files", data=work / "pacs/0")

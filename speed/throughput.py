@@ -7,7 +7,7 @@ from statistics import median
 import monai_ood
 from speed.steps import ceiling, default_steps, matched_steps
 from speed.stock import run_stock, training_files
-from speed.tools import Task, afresh, print_hardware, print_table, seconds
+from speed.tools import STEPS, Task, afresh, print_hardware, print_table, seconds
 
 
 def throughput(tasks: list[str], device: str = "cpu", compile: bool = False) -> None:
@@ -44,8 +44,8 @@ def _beside(ours: float, stock: float) -> str:
 
 
 def _files_a_second(task: Task, device: str) -> float:
-    """With the report, as by default. Speed does not depend on the weights, so a short fit will do."""
-    detector = monai_ood.fit(training_files(task.folder)[:200], task.bundle, steps=20, device=device)
+    """With the report, as by default."""
+    detector = monai_ood.fit(training_files(task.folder)[:200], task.bundle, steps=STEPS, device=device)
     files = sum(path.is_file() for path in (task.folder / "test").rglob("*"))
     with tempfile.TemporaryDirectory() as out:
         times = [seconds(lambda: monai_ood.score(detector, task.folder / "test", Path(out))) for _ in range(3)]

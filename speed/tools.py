@@ -1,7 +1,9 @@
-"""Clocks, fresh processes and tables."""
+"""Clocks, fresh processes, generated heads and tables."""
 
 import io
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -10,9 +12,16 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 import torch
+from pydicom.uid import generate_uid
+from scipy import ndimage
+
+from monai_ood.data.phantoms import FIELD_OF_VIEW, phantom
+from tests.data.writers import write_dicom_series, write_nifti
 
 T = TypeVar("T")
+STEPS = 20  # where only what follows a fit is timed: that does not depend on the weights
 
 
 class Task(NamedTuple):
@@ -58,6 +67,24 @@ def afresh(job: Callable[..., T], *arguments: Any) -> T:
 def _quietly(job: Callable[..., T], *arguments: Any) -> T:
     with quiet():
         return job(*arguments)
+
+
+def run_module(*arguments: object, folder: Path | None = None) -> None:
+    subprocess.run([sys.executable, "-m", *map(str, arguments)], check=True, capture_output=True, cwd=folder)
+
+
+def write_head(path: Path, side: int) -> Path:
+    return write_nifti(path, *_head(side, 0))
+
+
+def write_series(folder: Path, side: int, patient: int = 0) -> None:
+    study = {"StudyInstanceUID": generate_uid(), "FrameOfReferenceUID": generate_uid()}
+    write_dicom_series(folder, *_head(side, patient), PatientID=str(patient), **study)
+
+
+def _head(side: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    values = ndimage.zoom(phantom(np.random.default_rng(seed + 1), 80, 3)[0], side / 80, order=1)
+    return values.astype(np.uint16), np.diag([FIELD_OF_VIEW / side] * 3 + [1])
 
 
 def print_hardware(device: str) -> None:
