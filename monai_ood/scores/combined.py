@@ -15,8 +15,10 @@ from monai_ood.scores.statistics import Statistics
 
 def _whole() -> list[Evidence]:
     everything = ["doubt", "latent_norm", "log_kl", "residuals", "features"]
-    # Among hundreds of features the few bands of the spectrum would be lost.
-    return [Large("doubt", 2.0), Atypical(["doubt", "spectrum"]), Atypical(everything, 0.5)]
+    # Among hundreds of features the few bands of the spectrum would be lost. Alone they need no network, and so stay
+    # reliable where it has learned a few training cases by heart.
+    spectral = Atypical(["doubt", "spectrum"]), Atypical(["spectrum"], 0.25)
+    return [Large("doubt", 2.0), *spectral, Atypical(everything, 0.5)]
 
 
 @dataclass
