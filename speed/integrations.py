@@ -72,6 +72,8 @@ def _label_client(model: Path, studies: Path) -> Iterator[Any]:
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             url = next(found[0] for line in server.stdout or () if (found := re.search(r"http://\S+", line)))
-            yield MONAILabelClient(url, str(studies.parent))
+            client = MONAILabelClient(url, str(studies.parent))
+            client.infer("ood", str(_SIDES[0]), {})  # by now it has finished starting
+            yield client
         finally:
             server.terminate()

@@ -27,18 +27,18 @@ class _Job(NamedTuple):
 def interfaces() -> None:
     """Seconds for fit, score, evaluate, calibrate and audit. Python's leave out start-up and loading the model."""
     print_hardware("cpu")
-    with tempfile.TemporaryDirectory() as folder, quiet():
-        work, detectors, rows = Path(folder), {}, []
-        for number, job in enumerate(_jobs(work)):
-            model, out = work / job.bundle, work / f"out{number}"
-            if job.bundle not in detectors:
-                detectors[job.bundle] = monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, steps=STEPS)
-                detectors[job.bundle].save(model)
-            rows.append(
-                [f"`{job.command}`", f"`{job.bundle}`", job.title, *_times(job, detectors[job.bundle], model, out)]
-            )
-    print_table(["Command", "Bundle", "Input", "Python", "`monai-ood`", "`monai.bundle`"], rows)
+    with tempfile.TemporaryDirectory() as folder:
+        print_table(["Command", "Bundle", "Input", "Python", "`monai-ood`", "`monai.bundle`"], _rows(Path(folder)))
     print(f"`monai-ood --help`: {seconds(partial(run_module, 'monai_ood', '--help')):.2f} s")
+
+
+def _rows(work: Path) -> Iterator[list[str]]:
+    for number, job in enumerate(_jobs(work)):
+        with quiet():
+            if not (model := work / job.bundle).exists():
+                monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, out=model, steps=STEPS)
+            times = _times(job, monai_ood.Detector.load(model), model, work / f"out{number}")
+        yield [f"`{job.command}`", f"`{job.bundle}`", job.title, *times]
 
 
 def _times(job: _Job, detector: monai_ood.Detector, model: Path, out: Path) -> list[str]:
@@ -66,9 +66,10 @@ def _jobs(work: Path) -> Iterator[_Job]:
 
 
 def _slices(work: Path) -> Iterator[_Job]:
-    small, large, job = work / "normal/brain_mri_2d", work / "slices", partial(_Job, bundle="brain_mri_2d")
-    write_phantom_task(small, train=50, test=10, size=128)
-    write_phantom_task(large, train=1000, test=500, size=128)
+    small, large, job = work / "few", work / "many", partial(_Job, bundle="brain_mri_2d")
+    write_phantom_task(work / "normal/brain_mri_2d", train=50, test=0, size=128)
+    write_phantom_task(small, train=50, test=10, size=128, seed=1)
+    write_phantom_task(large, train=1000, test=500, size=128, seed=2)
     for command in ("fit", "calibrate", "audit"):
         yield job(command, title="50 slices of 128²", data=small / "train")
         yield job(command, title="1,000 slices", data=large / "train")

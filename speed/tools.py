@@ -5,9 +5,10 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -92,7 +93,7 @@ def print_hardware(device: str) -> None:
     print(f"{name}, {torch.get_num_threads()} threads of {os.cpu_count()} cores, torch {torch.__version__}\n")
 
 
-def print_table(titles: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for row in (titles, ["---"] * len(titles), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in chain([titles, ["---"] * len(titles)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()

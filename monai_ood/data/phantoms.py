@@ -42,9 +42,11 @@ def phantom(
     return np.abs(image).clip(0, 255).astype(np.uint8), mask
 
 
-def write_phantom_task(folder: Path, train: int = 200, test: int = 20, size: int = 64, dims: int = 2) -> None:
+def write_phantom_task(
+    folder: Path, train: int = 200, test: int = 20, size: int = 64, dims: int = 2, seed: int = 0
+) -> None:
     """`train/` with normal heads, and a test set of normal and lesioned ones with `test.csv` and masks."""
-    random, suffix = np.random.default_rng(0), ".png" if dims == 2 else ".nii.gz"
+    random, suffix = np.random.default_rng(seed), ".png" if dims == 2 else ".nii.gz"
 
     def save(name: str, values: np.ndarray) -> str:
         path = folder / f"{name}{suffix}"
