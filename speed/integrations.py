@@ -27,18 +27,18 @@ def integrations() -> None:
         work, model = Path(folder), Path(folder, "model")
         write_phantom_task(work, train=30, test=0, size=80, dims=3)
         detector = monai_ood.fit(work / "train", "brain_mri_3d", out=model, steps=STEPS)
-        (work / "studies").mkdir()
+        (work / "studies").mkdir()  # left empty, or the server would score them meanwhile
+        heads = {side: write_head(work / f"{side}.nii.gz", side) for side in _SIDES}
         for side in _SIDES:
-            write_head(work / f"studies/{side}.nii.gz", side)
             write_series(work / f"dicom{side}", side)
         exporting = seconds(partial(_export, model, work / "model.onnx"))
         guard, graph = OODGuardd("image", detector), _graph(detector, work / "model.onnx")
         with _label_client(model, work / "studies") as client:
             jobs: dict[str, Callable[[int], object]] = {
-                "`Detector.score`, to the map": lambda side: detector.score(work / f"studies/{side}.nii.gz").map,
-                "The guard's transform": lambda side: guard({"image": work / f"studies/{side}.nii.gz"}),
-                "Preprocessing and ONNX Runtime": lambda side: graph(work / f"studies/{side}.nii.gz"),
-                "MONAI Label, to the client's mask": lambda side: client.infer("ood", str(side), {}),
+                "`Detector.score`, to the map": lambda side: detector.score(heads[side]).map,
+                "The guard's transform": lambda side: guard({"image": heads[side]}),
+                "Preprocessing and ONNX Runtime": lambda side: graph(heads[side]),
+                "MONAI Label, from upload to mask": lambda side: client.infer("ood", "any", {}, file=str(heads[side])),
                 "DICOM to DICOM SEG": lambda side: monai_ood.score(
                     detector, work / f"dicom{side}", work / "out", dicom_seg=True, report=False
                 ),
@@ -72,8 +72,6 @@ def _label_client(model: Path, studies: Path) -> Iterator[Any]:
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         try:
             url = next(found[0] for line in server.stdout or () if (found := re.search(r"http://\S+", line)))
-            client = MONAILabelClient(url, str(studies.parent))
-            client.infer("ood", str(_SIDES[0]), {})  # by now it has finished starting
-            yield client
+            yield MONAILabelClient(url, str(studies.parent))
         finally:
             server.terminate()
