@@ -68,7 +68,7 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
     del settings["published"], settings["report"]  # they change no result
     path = folder / "run.json"
     record = json.loads(path.read_bytes()) if path.exists() else {}
-    earlier = {"kinds": []} | record.get("run", {})
+    earlier = record.get("run", {})
     if earlier | {"half": run.half, "kinds": settings["kinds"]} != settings:
         record = _fit(run, folder / "model", fits, options)
         _save(path, record | {"run": settings})
