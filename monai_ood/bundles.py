@@ -54,7 +54,7 @@ def bundle_files(recipe: Mapping[str, Any]) -> dict[str, str]:
         content = yaml.safe_load((source / "configs" / f"{config}.yaml").read_bytes())
         files[f"configs/{config}.json"] = json.dumps(content | {"network_def": network}, indent=2)
     metadata = json.loads((source / "configs" / "metadata.json").read_bytes())
-    channels, *size = recipe["about"]["input_shape"]
+    channels, *size = recipe["about"]["image_shape"]
     for side in metadata["network_data_format"].values():
         for tensor in side.values():
             names = {str(channel): f"channel {channel}" for channel in range(channels)}

@@ -17,7 +17,7 @@ from monai_ood.data.case import Case
 from monai_ood.data.identity import SeenCases
 from monai_ood.data.inputs import Inputs
 from monai_ood.errors import InputError, about
-from monai_ood.measuring import VALUES_A_BATCH, full_precision, measure_cases
+from monai_ood.measuring import VALUES_A_BATCH, full_precision, measure_cases, with_measures
 from monai_ood.model_folder import read_model, write_model
 from monai_ood.networks.blocks import for_device
 from monai_ood.parts import Part
@@ -127,16 +127,17 @@ class Detector:
         if waiting:
             yield self._decide(waiting, alpha, group)
 
-    def measure(self, images: Tensor) -> Statistics:
+    def measure(self, items: Tensor) -> Statistics:
         """The statistics of a preprocessed batch."""
-        return self.inferer(images, self.network)
+        return with_measures(self.preprocessing, partial(self.inferer, network=self.network), items)
 
     def restore(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         """The case as the network saw it and as it thinks it should look: (channels, *the input's shape) each."""
         prepared = self.preprocessing(self.preprocessing.read(case))
+        images, _ = self.preprocessing.unpacked(prepared.items)
         with full_precision():
-            restored = [self.inferer.restore(batch.to(self.device), self.network) for batch in prepared.items.split(16)]
-        return prepared.to_input(prepared.items).numpy(), prepared.to_input(torch.cat(restored).cpu()).numpy()
+            restored = [self.inferer.restore(batch.to(self.device), self.network) for batch in images.split(16)]
+        return prepared.to_input(images).numpy(), prepared.to_input(torch.cat(restored).cpu()).numpy()
 
     def _streamed(self, streamer: Streamer, case: Case, alpha: float, default_group: str | None) -> Result:
         if case.skipped:
@@ -170,6 +171,9 @@ class Detector:
         if ready:
             statistics, maps = measure_cases(self.measure, [prepared.items for _, prepared in ready], self.device)
             columns = {name: values.tolist() for name, values in self.scorer(statistics).items()}
+            reasons = self.scorer.reasons(statistics)
+            if maps and all(len(own) == 1 for own in maps):
+                maps = list(self.scorer.located(statistics, torch.cat(maps)).split(1))
         for index, (result, prepared) in enumerate(ready):
             parts, group = {name: values[index] for name, values in columns.items()}, result.case.group or default_group
             if not all(map(math.isfinite, parts.values())):
@@ -180,6 +184,8 @@ class Detector:
             parts = self.calibration.p_values(parts, group) | parts
             result.score, result.p_value, result.parts = parts.pop("score"), parts.pop("p_value"), parts
             result.is_ood, result.restore = result.p_value <= alpha, self.restore
+            if result.is_ood:
+                result.reason, result.explanation = reasons[index]
             if maps:
                 result.make_map = partial(_on_input_grid, prepared.to_input, maps[index])
                 result.map_threshold = self.calibration.map_threshold(group)

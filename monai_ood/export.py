@@ -42,7 +42,10 @@ class ScoreGraph(nn.Module):
         with self.operations, _symbolic_lengths():
             statistics = self.detector.measure(image)
             maps = [statistics.pop("map")] if "map" in statistics else []
-            return self.detector.scorer(per_case_statistics(statistics) if self.slices else statistics)["score"], *maps
+            scorer = self.detector.scorer
+            if self.slices:
+                return scorer(per_case_statistics(statistics))["score"], *maps
+            return scorer(statistics)["score"], *(scorer.located(statistics, own) for own in maps)
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> None:
         """MONAI loads `--ckpt_file`, but the score and its calibration hold only for the weights already here."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from monai_ood.scores.reference import Measure
 from monai_ood.scores.statistics import Statistics, per_case_statistics
+from monai_ood.transforms.preprocessing import Preprocessing
 
 VALUES_A_BATCH = 2**18  # small enough for the processor's cache
 
@@ -18,6 +19,12 @@ def full_precision() -> Iterator[None]:
     cudnn = torch.backends.cudnn
     with torch.no_grad(), cudnn.flags(enabled=cudnn.enabled, deterministic=True, allow_tf32=False):
         yield
+
+
+def with_measures(preprocessing: Preprocessing, measure: Measure, items: Tensor) -> Statistics:
+    """The statistics of the items' images, beside the measures that the items carry."""
+    images, measures = preprocessing.unpacked(items)
+    return measure(images.contiguous()) | {name: rows.clone() for name, rows in measures.items()}
 
 
 def measure_cases(measure: Measure, cases: list[Tensor], device: torch.device) -> tuple[Statistics, list[Tensor]]:

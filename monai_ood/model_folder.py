@@ -13,10 +13,11 @@ from torch import Tensor
 
 from monai_ood.bundles import bundle_files
 from monai_ood.errors import InputError, about
+from monai_ood.migration import migrate
 from monai_ood.parts import build, describe, set_states, states_of
 from monai_ood.storage import atomic_folder, current
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECIPE, WEIGHTS, FITTED = "recipe.json", "models/model.pt", "models/fitted.pt"
 _OWN_NAMES = ("configs", "models", "docs", "LICENSE")
 
@@ -62,6 +63,7 @@ def _read_parts(folder: Path, trust_code: bool) -> dict[str, Any]:
     recipe = json.loads(current(folder, RECIPE).read_bytes())
     if (version := recipe.pop("format_version")) > FORMAT_VERSION:
         raise InputError(f"its format version is {version}, newer than {FORMAT_VERSION}: upgrade monai_ood to open it")
+    migrate(recipe, version)
     checksums, notes = recipe.pop("sha256"), recipe.pop("about")
     weights, fitted = (_read_tensors(folder, name, checksums[name]) for name in (WEIGHTS, FITTED))
     with torch.device("meta"):  # a recipe cannot claim more memory than its weights fill

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 OK, SKIPPED = "ok", "skipped"
 
 
+class Quality(NamedTuple):
+    """A measure, and the range that holds 95% of the normal cases."""
+
+    value: float
+    low: float
+    high: float
+
+
 @dataclass
 class Result:
     """A case that was not scored has its reason in `status`, and None for everything else.
@@ -24,6 +32,7 @@ class Result:
         score: larger is more anomalous.
         p_value: the share of normal cases expected to score this high.
         is_ood: whether `p_value` is at most alpha.
+        reason: why it is flagged, in a few words from a fixed list; `explanation` says it in a sentence.
         parts: the score's parts and their p-values.
         affine: from the map's indices to RAS millimetres, for a volume whose file says so.
         restore: its detector's `restore`, for the picture that Jupyter shows.
@@ -39,6 +48,8 @@ class Result:
     map_threshold: float | None = field(default=None, repr=False)
     make_map: Callable[[], np.ndarray] | None = field(default=None, repr=False)
     restore: Callable[[Case], tuple[np.ndarray, np.ndarray]] | None = field(default=None, repr=False, kw_only=True)
+    reason: str | None = field(default=None, kw_only=True)
+    explanation: str | None = field(default=None, kw_only=True)
 
     @property
     def path(self) -> str:
@@ -58,6 +69,12 @@ class Result:
         """Small when the case as a whole is unlike the training set."""
         return self.parts.get("p_whole")
 
+    @property
+    def quality(self) -> dict[str, Quality]:
+        """Measures of the scan's quality, where the model takes any."""
+        names = [name for name in self.parts if f"{name}_low" in self.parts]
+        return {name: Quality(*(self.parts[name + end] for end in ("", "_low", "_high"))) for name in names}
+
     @cached_property
     def map(self) -> np.ndarray | None:
         """Float32, on the input's own grid."""
@@ -73,8 +90,9 @@ class Result:
 
     def row(self) -> dict[str, Any]:
         """The columns of `scores.csv`."""
-        decision = {"score": self.score, "p_value": self.p_value, "is_ood": self.is_ood}
-        return {"path": self.path, "status": self.status, **decision, "map": None, **self.parts, **self.case.place}
+        decision = {"score": self.score, "p_value": self.p_value, "is_ood": self.is_ood, "reason": self.reason}
+        details = {"explanation": self.explanation, **self.parts, **self.case.place}
+        return {"path": self.path, "status": self.status, **decision, "map": None, **details}
 
     def to_pandas(self) -> "pd.DataFrame":
         return Results([self]).to_pandas()

@@ -117,7 +117,7 @@ def _timed(
             suppress(_Enough),
         ):
             trainer.run()
-    batch = trainer.loss.prepare(trainer.batches.draw())
+    batch = trainer.next_batch()
     with FlopCounterMode(display=False) as counter:
         trainer.loss(trainer.network, batch)["loss"].backward()
     rate, whole = (trainer.steps - _WARM_UP) / spent["all"], spent["all"]

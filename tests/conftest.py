@@ -47,6 +47,6 @@ def slice_model(slices, tmp_path_factory):
 def volume_model(volumes, tmp_path_factory):
     """The same for `volumes`."""
     folder = tmp_path_factory.mktemp("volume_model")
-    overrides = SMALL | {"batch_size": 4, "loss#local#radius": [0.15, 0.4], "loss#local#regions": 3}
+    overrides = SMALL | {"batch_size": 4, "loss#local#spot_radius": [10, 25]}
     monai_ood.fit(volumes / "train", "brain_mri_3d", out=folder, steps=250, device="cpu", overrides=overrides)
     return folder

@@ -15,7 +15,7 @@ def test_every_method_on_pictures(method, bundle, slices, tmp_path):
 
 @pytest.mark.parametrize("method", CORE_METHODS)
 def test_every_method_on_volumes(method, volumes, tmp_path):
-    overrides = {"batch_size": 2, "preprocessing#register": method == "incp"}
+    overrides = {"batch_size": 2} | ({} if method in ("incp", "vae") else {"preprocessing#alignment": "centre"})
     detector = quick_fit(volumes / "train", "brain_mri_3d", 30, overrides, method=method)
     check_contract(detector, volumes / "test", tmp_path)
 

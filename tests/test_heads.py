@@ -28,7 +28,12 @@ LESION_MM = np.argwhere(LESION).mean(0) * SPACING
 def model(request, volumes, tmp_path_factory):
     if request.param == "brain_mri_3d":
         return request.getfixturevalue("volume_model")
-    coarse = {"loss#local#radius": [0.12, 0.35], "loss#local#regions": 2, "loss#local#contrast": [0.2, 0.6]}
+    coarse = {
+        "loss#local#mass_radius": [12, 35],
+        "loss#local#masses": 2,
+        "loss#local#spots": 1,
+        "loss#local#darker": 0.5,
+    }
     quick_fit(volumes / "train", request.param, 500, coarse, out=(folder := tmp_path_factory.mktemp("sliced")))
     return folder
 

@@ -71,7 +71,7 @@ def test_ones_own_network_loads_only_on_request(slices, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda recipe: recipe.update(format_version=2), "newer than 1"),
+        (lambda recipe: recipe.update(format_version=99), "version is 99, newer than"),
         (lambda recipe: recipe["network"].update(channels=[10**5, 16, 16]), "weights do not fit"),
         (lambda recipe: recipe["sha256"].update({"models/fitted.pt": "0"}), "fitted.pt do not fit"),
         (lambda recipe: recipe.pop("calibration"), "damaged"),

@@ -1,7 +1,7 @@
 # What each term adds to one network, in short fits.
 half: report
 steps: 600
-set: {network_def#vector_size: 16, network_def#spatial_channels: 4}
+set: {network_def#vector_size: 16, network_def#spatial_channels: 1}
 tasks:
   brain_flair: {bundle: brain_mri_2d}
 methods:

@@ -1,8 +1,24 @@
-# The brain bundles at their default settings, and the 2D fit again with nothing learned from negatives.
-half: report
+# The brain bundles at their default settings, beside the two simplest maps. `--half report` leaves out the subjects
+# on which settings were chosen.
+report: false
+reasons:  # that would be right for each kind
+  small_lesion: local finding
+  ghosting: ghosting
+  line_ghosts: ghosting
+  motion: motion
+  bias_field: uneven brightness
+  thick_slices: blur
+  cut_off: cut off
+  rician_noise: noise
+  spike: noise
+  midline_shift: shape
+  resection: shape
+  swelling: shape
 tasks:
+  brain_raw: {bundle: brain_mri_3d}
+  brain_t1:
+    bundle: brain_mri_3d
+    changes: [rician_noise, line_ghosts, spike, midline_shift, resection, swelling]
   brain_flair: {bundle: brain_mri_2d}
-  brain_t1: {bundle: brain_mri_3d, methods: [incp]}
-methods:
-  incp:
-  gamma=0: {method: incp, set: {loss#gamma: 0}}
+  brain_ms: {bundle: brain_mri_2d}
+methods: [incp, bright_spots, z_score]

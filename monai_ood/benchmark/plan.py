@@ -24,6 +24,8 @@ class Run:
         cases: train on only this many cases, drawn at random.
         simple: simple sets, relative to the task's folder.
         kinds: test only on these abnormal kinds.
+        changes: also test on these simulated changes of the normal test heads.
+        reasons: the right reason for a flag, by kind.
         set: overrides of the bundle's config.
         published: figures to show beside the measured ones, by kind: `{mnist: {auroc: 0.97}}`.
         report: whether to write each run's HTML report; by default as the bundle says.
@@ -42,6 +44,8 @@ class Run:
     steps: int | None = None
     half: str | None = None
     kinds: Sequence[str] = ()
+    changes: Sequence[str] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
     set: Mapping[str, Any] = field(default_factory=dict)
     published: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     report: bool | None = None

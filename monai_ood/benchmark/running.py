@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from monai_ood.api import build_trainer, run_evaluator
+from monai_ood.benchmark.changed_task import changed_cases
 from monai_ood.benchmark.pairing import paired, write_outcomes
 from monai_ood.benchmark.plan import Run, run_folder
 from monai_ood.benchmark.plots import plot_results
@@ -34,16 +35,21 @@ class Options(NamedTuple):
     trust_code: bool = False
 
 
-class _SomeKinds(Task):
-    def __init__(self, run: Run) -> None:
+class _PlannedTask(Task):
+    """With the run's `kinds` only, and with its `changes`, which are written to `scratch`."""
+
+    def __init__(self, run: Run, scratch: Path) -> None:
         super().__init__(run.folder, run.half)
-        self.kinds = {NORMAL, *run.kinds}
+        self.kinds, self.changes, self.scratch = run.kinds, run.changes, scratch
 
     def cases(self, preprocessing: Preprocessing) -> list[Case]:
-        cases = [case for case in super().cases(preprocessing) if kind_of(case) in self.kinds]
-        if missing := self.kinds - set(map(kind_of, cases)):
+        cases = [
+            case for case in super().cases(preprocessing) if not self.kinds or kind_of(case) in (NORMAL, *self.kinds)
+        ]
+        if missing := set(self.kinds) - set(map(kind_of, cases)):
             raise InputError(f"{self.folder}: no test case is of the kind {min(missing)!r}")
-        return cases
+        normal = [case for case in cases if kind_of(case) == NORMAL]
+        return cases + (changed_cases(normal, self.changes, self.scratch) if self.changes else [])
 
 
 def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: Options) -> str:
@@ -65,11 +71,11 @@ def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: 
 def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[str, Any]:
     configs = (bundle_folder(run.bundle) / "configs" / "train.yaml", overlay_file("methods", run.method))
     settings = json.loads(json.dumps(asdict(run) | {"configs": [path.read_text("utf-8") for path in configs]}))
-    del settings["published"], settings["report"]  # they change no result
+    del settings["published"], settings["report"], settings["reasons"]  # they change no result
     path = folder / "run.json"
     record = json.loads(path.read_bytes()) if path.exists() else {}
     earlier = record.get("run", {})
-    if earlier | {"half": run.half, "kinds": settings["kinds"]} != settings:
+    if earlier | {name: settings[name] for name in ("half", "kinds", "changes")} != settings:
         record = _fit(run, folder / "model", fits, options)
         _save(path, record | {"run": settings})
     fits.offer(folder / "model", record)
@@ -80,7 +86,7 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
             "device": options.device,
             "trust_code": options.trust_code,
         }
-        values |= {"dataset": _SomeKinds(run)} if run.kinds else {}
+        values["dataset"] = _PlannedTask(run, folder.parents[1] / "changed")
         state = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).state
         if state.failed:
             raise InputError(f"{state.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")

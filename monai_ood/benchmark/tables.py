@@ -27,9 +27,17 @@ def result_rows(run: Run, record: Row) -> list[dict[str, Any]]:
     cost = {name: value for name, value in record.items() if name == "steps" or name.startswith("fit_")}
     published = {kind: {f"published_{name}": item[name] for name in item} for kind, item in run.published.items()}
     return [
-        names | {"seed": run.seed, "kind": kind} | report | normal | cost | published.get(kind, {})
+        names | {"seed": run.seed, "kind": kind} | _judged(report, run.reasons.get(kind)) | normal | cost
+        | published.get(kind, {})
         for kind, report in metrics.get("kinds", {}).items()
-    ]
+    ]  # fmt: skip
+
+
+def _judged(report: Row, right: str | None) -> dict[str, Any]:
+    """With the share of the flags that give the right reason, in place of their counts."""
+    figures = dict(report)
+    reasons = figures.pop("reasons", {})
+    return figures | ({"right_reason": reasons.get(right, 0) / sum(reasons.values())} if right and reasons else {})
 
 
 def write_results(rows: Sequence[Row], out: Path, pairs: Pairs | None = None) -> str:
@@ -77,6 +85,8 @@ def _cells(group: Sequence[Row], pair: Row) -> dict[str, str]:
         cells[TITLES[name]] = _cell(group, name)
         published = group[0].get(f"published_{name}")
         cells[f"Published {TITLES[name]}"] = "" if published is None else f"{published:.3f}"
+    right = [row["right_reason"] for row in group if "right_reason" in row]
+    cells["Right reason"] = f"{mean(right):.0%}" if right else ""
     difference = "difference" in pair and "{:+.3f} ({:+.3f} to {:+.3f})".format(
         pair["difference"], *pair["difference_ci"]
     )

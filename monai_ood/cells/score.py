@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from monai_ood.scores import Atypical, CombinedScore, Evidence, Reference, Statistics
 from monai_ood.scores.gaussians import distances, fit_gaussians
+from monai_ood.scores.reasons import SHAPE, Reason, reason
 
 _FEWEST_IN_CLUSTER = 20  # on average
 
@@ -67,6 +68,9 @@ class CellScore(CombinedScore):
             if isinstance(evidence, UnlikeAnyType) and (nearest := evidence.nearest_class(statistics)) is not None:
                 parts["nearest_class"] = nearest
         return parts | {"score": parts["local"]}
+
+    def reasons(self, statistics: Statistics) -> list[Reason]:
+        return [reason(SHAPE, "Its form is unlike that of every type of normal cell.")] * len(statistics["features"])
 
 
 def _directions(statistics: Statistics) -> Tensor:

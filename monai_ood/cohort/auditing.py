@@ -169,6 +169,5 @@ def _card(case: Case, rank: int | None, judgement: Judgement) -> Card:
     """With its map, and without p-values or a mask: no case here is known to be normal."""
     result = next(judgement.detector.batches([case]))[0]
     score, parts = judgement.parts["score"], judgement.parts
-    return Card(
-        case.name, replace(result, score=score, p_value=None, is_ood=None, parts=parts, map_threshold=None), rank
-    )
+    undecided = replace(result, p_value=None, is_ood=None, reason=None, explanation=None, map_threshold=None)
+    return Card(case.name, replace(undecided, score=score, parts=parts), rank)

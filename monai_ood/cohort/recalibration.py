@@ -26,7 +26,6 @@ from monai_ood.model_folder import require_room
 from monai_ood.parts import nested_parts
 from monai_ood.scores.calibration import Calibration, cases_needed
 from monai_ood.scores.evidence import Evidence
-from monai_ood.scores.surprise import fit_surprise
 from monai_ood.settings import positive
 from monai_ood.storage import locked
 
@@ -69,7 +68,7 @@ def calibrate(
         # A new scanner surprises the whole-case evidence every time, which would drown a lesion in the sum.
         statistics = measure_all(new.measure, _prepared(new, [cases[index] for index in sorted(spare)]), new.device)
         for part in evidence:
-            part.state["surprise"] = fit_surprise(part.value(statistics))
+            part.rescale(part.value(statistics))
         say(f"Combining statistics: {count(len(spare), screened.level)}")
     elif is_combined:
         say(

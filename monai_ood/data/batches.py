@@ -17,10 +17,11 @@ class Batches:
 
     def __init__(self, dataset: TrainingSet, batch_size: int | None, device: torch.device) -> None:
         store, self.device = dataset.stores["network"], device
-        self.shape, self.count = store.shape, len(store)
-        self.size = batch_size or min(64, max(8, _PIXELS_A_BATCH // math.prod(store.shape[1:])))
+        self.preprocessing, self.count = dataset.preprocessing, len(store)
+        self.shape = tuple(self._images(store.case(0)).shape[1:])
+        self.size = batch_size or min(64, max(8, _PIXELS_A_BATCH // math.prod(self.shape[1:])))
         self.items = self._resident(store)
-        weights = torch.cat([dataset.preprocessing.weights(chunk) for chunk in store.chunks()]).double()
+        weights = torch.cat([self.preprocessing.weights(self._images(chunk)) for chunk in store.chunks()]).double()
         self.limits = (weights.cumsum(0) / weights.sum()).to(_home(self.items))
         self.labels = dataset.labels(dataset.split.network).repeat_interleave(store.counts).to(_home(self.items))
         self.simple = [self._resident(simple) for simple in dataset.simple_stores]
@@ -28,12 +29,17 @@ class Batches:
     def draw(self) -> Batch:
         draws = torch.rand(self.size, dtype=torch.float64, device=self.limits.device)
         chosen = torch.searchsorted(self.limits, draws).clamp_(max=self.count - 1)
-        batch = {"image": self._sent(self.items[chosen]), "label": self._sent(self.labels[chosen])}
+        batch = {"image": self._sent(self._images(self.items[chosen])), "label": self._sent(self.labels[chosen])}
+        if pixel_mm := self.preprocessing.pixel_mm():
+            batch["pixel_mm"] = torch.tensor(pixel_mm)
         if self.simple:
             each = -(-self.size // len(self.simple))
             drawn = [items[torch.randint(len(items), (each,), device=_home(items))] for items in self.simple]
-            batch["simple"] = torch.cat([self._sent(items) for items in drawn])
+            batch["simple"] = torch.cat([self._sent(self._images(items)) for items in drawn])
         return batch
+
+    def _images(self, items: Tensor) -> Tensor:
+        return self.preprocessing.unpacked(items)[0]
 
     def _resident(self, store: ItemStore) -> Tensor | ItemStore:
         if self.device.type != "cuda" or len(store) * store.item_bytes > torch.cuda.mem_get_info(self.device)[0] / 4:

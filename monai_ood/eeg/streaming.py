@@ -20,6 +20,7 @@ from monai_ood.eeg.scan import block_hop, over_channels, strongest_runs
 from monai_ood.eeg.windows import SignalWindows, changeovers
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.measuring import VALUES_A_BATCH, measure_cases
+from monai_ood.scores.reasons import LOCAL, reason
 
 
 class _Steps(NamedTuple):
@@ -72,6 +73,7 @@ class RecordingStreamer(Streamer):
             "p_block": float(block_p_values(runs.scores, normal)[best]),
         }
         run = slice(runs.firsts[best], runs.stops[best])
+        why = reason(LOCAL, "A stretch of it is unlike normal recordings.") if events else (None, None)
         return RecordingResult(
             case,
             score=float(runs.scores[best]),
@@ -82,6 +84,8 @@ class RecordingStreamer(Streamer):
             make_map=timeline.per_sample,
             events=events,
             timeline=timeline,
+            reason=why[0],
+            explanation=why[1],
         )
 
     def _follow(self, detector: Detector, recording: Recording) -> tuple[Timeline, dict[str, np.ndarray]]:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from monai_ood.allocator import keep_freed_memory
 from monai_ood.data.batches import Batches
+from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.detector import Detector
 from monai_ood.engines.optimiser import Muon
@@ -21,6 +22,7 @@ from monai_ood.engines.processes import OneProcess
 from monai_ood.errors import InputError
 from monai_ood.losses import Batch, BigeminalLoss, Loss
 from monai_ood.model_folder import torch_bytes
+from monai_ood.networks import VAE
 from monai_ood.networks.blocks import for_device
 from monai_ood.parts import describe, rebuilt
 from monai_ood.settings import flag, pick_device, positive
@@ -45,6 +47,8 @@ class OODTrainer(Trainer):
         network: a template. It is built again for the data's channels and classes, with weights drawn from `seed`.
         minutes: if given, `steps` becomes as many as take this long.
         batch_size: by default it follows the size of the images.
+        patch_mm, patch_pixels: a network with a context and no vector latent trains on patches of about this side,
+            with this many pixels in a step.
         augment_below: augment only when there are fewer training items than this.
         about: the names of the bundle and the method, for the record.
         keep_training_data: the user's consent to a method whose model holds training cases.
@@ -73,6 +77,8 @@ class OODTrainer(Trainer):
         keep_training_data: bool = False,
         compile: bool = False,
         processes: OneProcess | None = None,
+        patch_mm: float = 80.0,
+        patch_pixels: int = 400_000,
     ) -> None:
         self.compile, self.processes = flag(compile), processes or OneProcess()
         self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
@@ -81,6 +87,7 @@ class OODTrainer(Trainer):
         self.batch_size = None if batch_size is None else max(2, round(positive("batch_size", batch_size)))
         self.learning_rate, self.seed = positive("learning_rate", learning_rate), int(seed)
         self.augment_below, self.keep_training_data = augment_below, flag(keep_training_data)
+        self.patch_mm, self.patch_pixels = positive("patch_mm", patch_mm), int(positive("patch_pixels", patch_pixels))
         self.trained = not any(parameter.requires_grad for parameter in network.parameters())
         if self.trained:
             self.steps, self.minutes = 0, None
@@ -127,7 +134,8 @@ class OODTrainer(Trainer):
 
     def settings(self) -> dict[str, Any]:
         """Everything, beside the data, that the trained weights depend on."""
-        names = ("network", "loss", "augmentation", "minutes", "batch_size", "learning_rate", "seed")
+        names: tuple[str, ...] = ("network", "loss", "augmentation", "minutes", "batch_size", "learning_rate", "seed")
+        names += ("patch_mm", "patch_pixels")
         counts = {"steps": None if self.minutes else self.steps, "processes": self.processes.count}
         return {name: describe(getattr(self, name)) for name in names} | counts
 
@@ -151,8 +159,16 @@ class OODTrainer(Trainer):
     def _initialise(self) -> None:
         torch.manual_seed(self.seed)
         channels, *size = self.batches.shape
-        network = rebuilt(self.network, in_channels=channels, size=size, classes=len(self.dataset.classes))
+        context = self.dataset.preprocessing.context()
+        from_data = {"in_channels": channels, "size": size, "classes": len(self.dataset.classes)}
+        network = rebuilt(self.network, **from_data, context_size=None if context is None else size)
         self.network = for_device(network, self.state.device).train()
+        self._cut: Patches | None = None
+        if context is not None and isinstance(network, VAE) and network.context:
+            network.context.fill(context)
+            if not network.vector_size:
+                side = 8 * max(2, round(self.patch_mm / (self.dataset.preprocessing.pixel_mm() or 1) / 8))
+                self._cut = Patches(network.context.values, side, self.patch_pixels)
         self.optimiser = Muon(self.network, self.learning_rate, self.precision)
         self._aim_at(_Objective(self.network, self.loss))
 
@@ -175,12 +191,18 @@ class OODTrainer(Trainer):
             self.require_finite(terms["loss"], *(self.network.parameters() if step == self.steps else ()))
         return terms
 
-    def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
-        _seed(self.state.device, (self.seed * 1_000_003 + number) * self.processes.count + self.processes.rank)
+    def next_batch(self) -> Batch:
+        """Drawn, cut into patches, augmented, and with the loss's negatives."""
         batch = self.batches.draw()
+        if self._cut:
+            batch = self._cut(batch)
         if self.augmentation:
             batch["image"] = self.augmentation(batch["image"])
-        batch = self.loss.prepare(batch)
+        return self.loss.prepare(batch)
+
+    def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
+        _seed(self.state.device, (self.seed * 1_000_003 + number) * self.processes.count + self.processes.rank)
+        batch = self.next_batch()
         with torch.autocast(self.state.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
             terms = self._objective(batch)
         terms["loss"].backward()

@@ -15,12 +15,13 @@ from monai_ood.data.training_set import TrainingSet
 from monai_ood.detector import Detector
 from monai_ood.engines import FitEvents, OODTrainer
 from monai_ood.errors import InputError
-from monai_ood.measuring import measure_all
+from monai_ood.measuring import joined, measure_all, with_measures
 from monai_ood.parts import nested_parts
 from monai_ood.scores import Calibration, Reference, Score, Statistics, StatisticsInferer
 from monai_ood.scores.reference import Measure
 
 _MOST_TRAINING_CASES = 10_000  # that a score is fitted on
+_MOST_MEASURED = 1000  # of each part, that set the normal range of a measure
 
 
 class _Offered(dict[str, torch.Tensor]):
@@ -50,7 +51,8 @@ class Calibrator:
     def __call__(self, engine: OODTrainer) -> None:
         data, device = engine.dataset, engine.state.device
         about = engine.about | {
-            "input_shape": list(engine.batches.shape),
+            "input_shape": list(data.stores["network"].shape),
+            "image_shape": list(engine.batches.shape),
             "classes": data.classes,
             "cases": {part: len(indices) for part, indices in data.split._asdict().items()},
             "calibration_subjects": effective_subjects(list(Counter(_subjects(data)).values())),
@@ -63,16 +65,20 @@ class Calibrator:
         )
 
         def over(part: str, measure: Measure, most: int | None = None) -> Statistics:
-            return _Offered(measure_all(measure, islice(data.stores[part].cases(), most), device))
+            of_items = partial(with_measures, data.preprocessing, measure)
+            return _Offered(measure_all(of_items, islice(data.stores[part].cases(), most), device))
+
+        def measures_of_all() -> Statistics:
+            return _Offered(joined(over(part, lambda _: {}, _MOST_MEASURED) for part in ("network", "combination")))
 
         torch.manual_seed(engine.seed)
+        self.inferer.fit(data.preprocessing.unpacked(items)[0] for items in data.stores["network"].chunks())
         over_training = partial(over, "network", most=_MOST_TRAINING_CASES)
         labels = data.labels(data.split.network[:_MOST_TRAINING_CASES])
-        self.score.fit(
-            Reference(over_training, partial(over, "combination"), detector.measure, engine.loss.negatives, labels)
-        )
+        measure, held_out = partial(self.inferer, network=detector.network), partial(over, "combination")
+        self.score.fit(Reference(over_training, held_out, measure, engine.loss.negatives, labels, measures_of_all))
 
-        statistics = over("calibration", detector.measure)
+        statistics = over("calibration", measure)
         scores = self.score(statistics)
         engine.require_finite(*scores.values())
         groups = [data.cases[index].group for index in data.split.calibration]

@@ -1,6 +1,7 @@
 """Measuring a model on a labelled test set."""
 
 import json
+from collections import Counter
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -47,6 +48,7 @@ class Outcome(NamedTuple):
     subject: str
     score: float
     flagged: bool
+    reason: str | None
 
 
 class MetricsHandler:
@@ -75,7 +77,7 @@ class MetricsHandler:
                 engine.state.output[index] = Result(result.case, f"{result.path}: {error}")
                 continue
             kind, subject = kind_of(result.case), result.case.subject or result.path
-            engine.state.outcomes.append(Outcome(kind, subject, result.score, result.is_ood))
+            engine.state.outcomes.append(Outcome(kind, subject, result.score, result.is_ood, result.reason))
             if counted:
                 self._tallies.add(kind, subject, counted)
 
@@ -121,6 +123,7 @@ def _compare(normal: list[Outcome], abnormal: list[Outcome], tallies: Tallies) -
     report = _sizes(abnormal)
     report |= detection_metrics(_column(both, "score"), _column(both, "kind") != NORMAL, _column(both, "subject"))
     report |= rate("sensitivity", _column(abnormal, "flagged"), _column(abnormal, "subject"))
+    report["reasons"] = dict(Counter(item.reason for item in abnormal if item.flagged).most_common())
     kinds = {item.kind for item in abnormal}
     lesioned, groups = tallies.of(kinds)
     if lesioned:

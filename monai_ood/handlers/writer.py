@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from monai_ood.settings import flag
 from monai_ood.storage import atomic_file
 
 SCORES, FINDINGS, METRICS = "scores.csv", "findings.csv", "metrics.json"
-_COLUMNS = ("path", "status", "score", "p_value", "is_ood", "map")
+_COLUMNS = ("path", "status", "score", "p_value", "is_ood", "reason", "map")
 _FINDING_COLUMNS = ("path", "finding", "peak", "x_mm", "y_mm", "z_mm", "volume_ml", "pixels", "index")
 _FAILURES_SHOWN = 20
 
@@ -112,6 +113,9 @@ class ResultWriter:
             say(f"The key to the pseudonyms is {self.key_file}")
         failed = f"; {state.failed:,} failed" if state.failed else ""
         say(f"Scored {count(state.scored, 'case')}: {state.flagged:,} flagged at alpha {engine.alpha:g}{failed}")
+        reasons = Counter((row["reason"], row["explanation"]) for row in self._rows if row["reason"])
+        for (reason, explanation), number in reasons.most_common():
+            say(f"  {number:,} for {reason!r}: {explanation}")
 
 
 def _key_row(case: Case, names: dict[str, str], subjects: dict[str, str]) -> dict[str, Any]:

@@ -26,7 +26,13 @@ class Model(NamedTuple):
 
     def describe(self, result: Result) -> dict[str, Any]:
         decision = {"score": result.score, "p_value": result.p_value, "is_ood": result.is_ood}
-        return {**decision, **result.parts, "model_version": self.version}
+        return {
+            **decision,
+            "reason": result.reason,
+            "explanation": result.explanation,
+            **result.parts,
+            "model_version": self.version,
+        }
 
 
 class Models:

@@ -16,7 +16,8 @@ Batch = dict[str, Tensor]
 class Loss:
     """`prepare` makes what the loss needs from a batch, in float32; `__call__` may run in reduced precision.
 
-    A batch holds `image`, and `label` and `simple` where the data have them. The result holds `loss` and its terms.
+    A batch holds `image`, and `label` and `simple` where the data have them. `pixel_mm` is the side
+    of a pixel where that is known, and patches come with their `context`. The result holds `loss` and its terms.
     """
 
     def prepare(self, batch: Batch) -> Batch:

@@ -11,6 +11,7 @@ from monai_ood.grids import shrink
 from monai_ood.losses.elbo import Batch, Loss, elbo_terms, total
 from monai_ood.networks import VAE
 from monai_ood.networks.posterior import WIDE_STD
+from monai_ood.transforms.sized_lesions import Lesions
 
 
 @dataclass
@@ -25,7 +26,7 @@ class INCPLoss(Loss):
 
     Args:
         whole: corrupts whole images.
-        local: corrupts regions, and returns their mask too.
+        local: corrupts regions, and returns their mask too. A value above 1 in it is that pixel's weight.
         whole_share: the share of a batch that `whole` corrupts.
         local_share: the share that `local` corrupts, taken from the other end of the batch.
         gamma: the weight of everything learned from negatives.
@@ -55,15 +56,21 @@ class INCPLoss(Loss):
             targets[:count], whole[:count] = self.whole(targets[:count]), 1
         inputs = targets.clone()
         if self.local and (count := round(len(targets) * self.local_share)):
-            inputs[-count:], region[-count:] = self.local(targets[-count:])
+            if isinstance(self.local, Lesions):
+                places = batch["context"][-count:, -1:] if "context" in batch else None
+                corrupted = self.local(targets[-count:], float(batch.get("pixel_mm", 0)), places)
+            else:
+                corrupted = self.local(targets[-count:])
+            inputs[-count:], region[-count:] = corrupted
         return batch | {"image": inputs, "target": targets, "whole": whole, "region": region}
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
-        posteriors = network.encode(batch["image"]).posteriors
-        negative = {
+        posteriors = network.encode(*(batch[name] for name in ("image", "context") if name in batch)).posteriors
+        emphasis = {
             name: batch["whole"] if name == "vector" else shrink(batch["region"], q.mean.shape[2:])
             for name, q in posteriors.items()
         }
+        negative = {name: values.clamp(max=1) for name, values in emphasis.items()}
         # Sampling from a wide posterior would make the reconstruction fight its widening.
         noise = {name: torch.randn_like(q.mean) * (1 - negative[name]) for name, q in posteriors.items()}
         _, likelihood, divergences = elbo_terms(network, posteriors, batch["target"], noise=noise)
@@ -74,7 +81,8 @@ class INCPLoss(Loss):
         for name, q in posteriors.items():
             weight = self.whole_weight if name == "vector" else 1.0
             incp_kl = incp_kl + weight * (q.incp_kl(self.wide_std) * negative[name]).mean()
-            entropy = functional.binary_cross_entropy_with_logits(q.doubt(self.wide_std), negative[name])
+            doubt, weights = q.doubt(self.wide_std), emphasis[name].clamp(min=1)
+            entropy = functional.binary_cross_entropy_with_logits(doubt, negative[name], weights)
             contrast = contrast + weight * entropy
         loss = float(self.gamma) * (incp_kl + float(self.contrast) * contrast) - elbo
         return {"loss": loss, "elbo": elbo, "incp_kl": incp_kl, "contrast": contrast}

@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from monai_ood.grids import channels_last, shrink
 from monai_ood.networks.blocks import Block, doubled, fold, level_size, mean_over_space, unfold
+from monai_ood.networks.context import Context
 from monai_ood.networks.convolutions import convolution
 from monai_ood.networks.posterior import Posterior
 from monai_ood.parts import Part
@@ -39,6 +40,8 @@ class VAE(nn.Module, Part):
         grid: the vector latent sees the last level averaged to this side.
         noise_std: the spread of the decoder's Gaussian p(x|z); None makes it Bernoulli, for values from 0 to 1.
         extra_blocks: further convolutions at each level of the encoder, and at the decoder's last.
+        fine_latent: the spatial latent has one position for each pixel, not for each patch, so that its map is sharp.
+        context_size: if given, the size of the images, and the encoder is told what is normal at each place in them.
     """
 
     outputs: ClassVar[int] = 1  # the parameters of p(x|z) that `decode` gives for each value of the image
@@ -55,6 +58,8 @@ class VAE(nn.Module, Part):
         grid: int = 4,
         noise_std: float | None = 0.1,
         extra_blocks: int = 1,
+        fine_latent: bool = False,
+        context_size: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
         if not (vector_size or spatial_channels):
@@ -63,7 +68,8 @@ class VAE(nn.Module, Part):
         self.spatial_dims, self.in_channels, self.patch, self.grid = spatial_dims, in_channels, patch, grid
         self.channels, self.decoder_channels, self.depth = channels, widths, len(channels)
         self.vector_size, self.spatial_channels, self.noise_std = vector_size, spatial_channels, noise_std
-        self.extra_blocks = extra_blocks
+        self.extra_blocks, self.fine_latent, self.context_size = extra_blocks, fine_latent, context_size
+        self.context = Context(in_channels, level_size(context_size, patch, 0)) if context_size else None
         folded, cells = in_channels * patch**spatial_dims, grid**spatial_dims
 
         def extra(width: int) -> list[Block]:
@@ -71,7 +77,9 @@ class VAE(nn.Module, Part):
 
         self.down = nn.ModuleList(
             nn.Sequential(Block(spatial_dims, inputs, outputs, 2 if level else 1), *extra(outputs))
-            for level, (inputs, outputs) in enumerate(pairwise([folded, *channels]))
+            for level, (inputs, outputs) in enumerate(
+                pairwise([folded + (self.context.added if self.context else 0), *channels])
+            )
         )
         if vector_size:
             self.to_vector = nn.Sequential(
@@ -84,8 +92,9 @@ class VAE(nn.Module, Part):
                 convolution(spatial_dims, deep, shallow, 1) for shallow, deep in pairwise(channels)
             )
             self.up = nn.ModuleList(Block(spatial_dims, width, width) for width in channels[:-1])
-            self.to_spatial = convolution(spatial_dims, channels[0], 2 * spatial_channels, 1)
-            self.from_spatial = convolution(spatial_dims, spatial_channels, widths[0], 1)
+            a_patch = spatial_channels * (patch**spatial_dims if fine_latent else 1)
+            self.to_spatial = convolution(spatial_dims, channels[0], 2 * a_patch, 1)
+            self.from_spatial = convolution(spatial_dims, a_patch, widths[0], 1)
         # Where nothing else works at the first level, a last convolution one level down does the same, less thinly.
         self._last_level = int(self.depth > 1 and not (extra_blocks or spatial_channels))
         values = folded * self.outputs * 2 ** (spatial_dims * self._last_level)
@@ -93,8 +102,11 @@ class VAE(nn.Module, Part):
         last = convolution(spatial_dims, widths[0], values, 1 if extra_blocks else 3)
         self.to_image = nn.Sequential(*extra(widths[0]), last)
 
-    def encode(self, images: Tensor) -> Encoding:
+    def encode(self, images: Tensor, context: Tensor | None = None) -> Encoding:
+        """`context` is needed where `images` are patches of larger ones."""
         levels, hidden = [], fold(images, self.patch)
+        if self.context:
+            hidden = self.context(hidden, context)
         for stage in self.down:
             hidden = stage(hidden)
             levels.append(hidden)
@@ -107,7 +119,10 @@ class VAE(nn.Module, Part):
             for level in reversed(range(self.depth - 1)):
                 context = doubled(self.narrow[level](hidden), levels[level].shape[2:])
                 hidden = self.up[level](levels[level] + context)
-            posteriors["spatial"] = _posterior(self.to_spatial(hidden))
+            hidden = self.to_spatial(hidden)
+            posteriors["spatial"] = _posterior(
+                unfold(hidden, self.patch, images.shape[2:]) if self.fine_latent else hidden
+            )
         return Encoding(posteriors, features.float())
 
     def decode(self, latents: Mapping[str, Tensor], size: Sequence[int]) -> Tensor:
@@ -121,7 +136,7 @@ class VAE(nn.Module, Part):
                     hidden = doubled(hidden, level_size(size, self.patch, level))
             parts.append(hidden)
         if self.spatial_channels:
-            spatial = latents["spatial"]
+            spatial = fold(latents["spatial"], self.patch) if self.fine_latent else latents["spatial"]
             parts.append(self.from_spatial(spatial.contiguous(memory_format=channels_last(spatial.ndim))))
         return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch * 2**self._last_level, size).float()
 

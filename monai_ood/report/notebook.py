@@ -24,7 +24,7 @@ def result_picture(result: Result) -> bytes | None:
         views = views_of(result, result.restore)
     except InputError:
         return None
-    caption = f"p = {result.p_value:.3g}, {'flagged' if result.is_ood else 'not flagged'}"
+    caption = f"p = {result.p_value:.3g}, {f'flagged: {result.reason}' if result.is_ood else 'not flagged'}"
     if result.mask is not None:
         caption += f", {count(len(result.findings), 'finding')}"
     return encoded(draw_sheet(views, common_scales([views], result.map_threshold), caption), "PNG")

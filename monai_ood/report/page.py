@@ -22,6 +22,7 @@ _CASE_COLUMNS = {
     "p_value": "p-value",
     "score": "Score",
     "is_ood": "Flagged",
+    "reason": "Reason",
     "suspect": "Suspect",
     "q_value": "q-value",
     "is_discovery": "Discovery",
@@ -62,7 +63,7 @@ def write_page(
     tables = {
         "cases": _table(listed, _CASE_COLUMNS, folder, len(ranking)),
         "subjects": _table(subjects[: MOST_ROWS // 4], _SUBJECT_COLUMNS, folder, len(subjects)),
-        "failed": _table(failed[: MOST_ROWS // 4], {"path": "Case", "status": "Reason"}, folder, len(failed)),
+        "failed": _table(failed[: MOST_ROWS // 4], {"path": "Case", "status": "Cause"}, folder, len(failed)),
     }
     page = _template().render(
         tables=tables,

@@ -3,8 +3,11 @@
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
 from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
+from monai_ood.scores.heads import HeadScore
+from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatistic
+from monai_ood.scores.shape import Displaced, Missing
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
 
 __all__ = [
@@ -12,10 +15,16 @@ __all__ = [
     "Atypical",
     "Calibration",
     "CombinedScore",
+    "Displaced",
     "ELBORatio",
     "Evidence",
+    "HeadScore",
     "INCPKLRatio",
     "Large",
+    "Missing",
+    "NormalRanges",
+    "OffPattern",
+    "OutOfRange",
     "Reference",
     "Score",
     "SingleStatistic",

@@ -10,21 +10,26 @@ from torch import Tensor
 
 from monai_ood.parts import Part
 from monai_ood.scores.appearance import APPEARANCE
-from monai_ood.scores.gaussians import distances, fit_gaussians
+from monai_ood.scores.gaussians import distances, fit_gaussians, held_out_distances
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.statistics import Statistics
 from monai_ood.scores.surprise import fit_surprise, surprise
 from monai_ood.transforms.fields import interpolation_blur
 
-_FOLDS = 5
 _ENOUGH_HELD_OUT = 500
 
 
 class Evidence(Part):
     weight: float  # its prior share of the false alarms, relative to the others
+    reason: str | None = None  # for a flag that it raises; by default that of its place in the score
+    says: str | None = None
 
     def fit(self, reference: Reference) -> None:
-        self.state["surprise"] = fit_surprise(self.normal_values(reference))
+        self.rescale(self.normal_values(reference))
+
+    def rescale(self, values: Tensor) -> None:
+        """Learn how surprising a value is from those of normal cases."""
+        self.state["surprise"] = fit_surprise(values)
 
     def normal_values(self, reference: Reference) -> Tensor:
         """Learn whatever `value` needs, and return its values on normal cases that it has not learned from."""
@@ -32,6 +37,10 @@ class Evidence(Part):
 
     def value(self, statistics: Statistics) -> Tensor:
         raise NotImplementedError
+
+    def locate(self, statistics: Statistics) -> Tensor | None:
+        """Where it lies, from 0 to 1 on any grid over the image, if the network's map does not show that."""
+        return None
 
     def __call__(self, statistics: Statistics) -> Tensor:
         return surprise(self.value(statistics), self.state["surprise"])
@@ -97,13 +106,8 @@ class Atypical(Evidence):
             blurs = [partial(interpolation_blur, axes=axes) for n in (2, 3) for axes in combinations(range(3), n)]
             variants = [self._rows(reference.training_appearance(blur)) for blur in blurs]
 
-        # Cases lie in order of subject, so that contiguous folds keep most subjects whole.
-        folds, values = torch.arange(len(rows)) * _FOLDS // len(rows), []
-        for fold in folds.unique():
-            kept = [group[folds[: len(group)] != fold] for group in (rows, *variants)]
-            values.append(distances(rows[folds == fold], fit_gaussians(kept, self.ridge)).amin(1))
         self.state.update(fit_gaussians([rows, *variants], self.ridge))
-        return torch.cat(values)[-unseen:]
+        return held_out_distances([rows, *variants], self.ridge)[-unseen:]
 
     def value(self, statistics: Statistics) -> Tensor:
         return distances(self._rows(statistics), self.state).amin(1)

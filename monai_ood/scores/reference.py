@@ -23,6 +23,7 @@ class Reference:
         measure: the model's statistics of a batch.
         corrupt: makes the negatives of training.
         labels: the class of each training case, or −1.
+        measures_of_all: gives what the preprocessing has measured on both kinds of case.
     """
 
     over_training: Callable[[Measure], Statistics]
@@ -30,6 +31,11 @@ class Reference:
     measure: Measure
     corrupt: Change
     labels: Tensor
+    measures_of_all: Callable[[], Statistics] = dict
+
+    @cached_property
+    def measures(self) -> Statistics:
+        return self.measures_of_all()
 
     @cached_property
     def training(self) -> Statistics:

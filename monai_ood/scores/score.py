@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.parts import Part
+from monai_ood.scores.reasons import UNLIKE, Reason, reason
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.statistics import Statistics
 
@@ -16,11 +17,24 @@ class Score(Part):
     A part named `nearest_class` is an index into the training classes, and is written as that class's name.
     """
 
+    @property
+    def reads_measures(self) -> bool:
+        """Whether the preprocessing must take its measures."""
+        return False
+
     def fit(self, reference: Reference) -> None:
         """Scores that learn nothing need not override this."""
 
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
         raise NotImplementedError
+
+    def reasons(self, statistics: Statistics) -> list[Reason]:
+        """For each case, why it would be flagged."""
+        return [reason(UNLIKE)] * len(next(iter(statistics.values())))
+
+    def located(self, statistics: Statistics, maps: Tensor) -> Tensor:
+        """The network's maps, one a case, with whatever else the score can point to."""
+        return maps
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """From a network and a batch to named statistics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,9 @@ class StatisticsInferer(Inferer, Part):
 
     A case's statistics must not depend on the rest of its batch.
     """
+
+    def fit(self, training: Iterable[Tensor]) -> None:
+        """Learn from batches of the training images, where there is anything to learn beside the network."""
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         raise NotImplementedError
@@ -55,12 +58,14 @@ class VAEStatistics(StatisticsInferer):
         map: "posterior", the probability that the spatial latent is wide there, or "residual".
         flip_axes: the posterior map is averaged with that of the image mirrored along each of these.
         peak: the share of the image that `local` is taken over.
+        offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
     """
 
     map: str = "posterior"
     flip_axes: Sequence[int] = ()
     peak: float = 0.002
     wide_std: float = WIDE_STD
+    offset: float = 0.0
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         posteriors, features = network.encode(inputs)
@@ -98,4 +103,5 @@ class VAEStatistics(StatisticsInferer):
         for axis in self.flip_axes:
             mirrored = network.encode(inputs.flip(axis + 2)).posteriors["spatial"]
             views.append(mirrored.doubt(self.wide_std).flip(axis + 2))
-        return torch.stack(views).mean(0)
+        doubt = torch.stack(views).mean(0) - self.offset
+        return doubt + network.context.log_prior(doubt.shape[2:]) if network.context else doubt

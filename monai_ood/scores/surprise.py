@@ -19,6 +19,13 @@ def fit_surprise(normal: Tensor) -> Tensor:
     return torch.stack([knots, torch.cat([slopes, 1 / excess[None]])])
 
 
+def fit_robust_surprise(normal: Tensor, least_spread: float) -> Tensor:
+    """One slope, through the median and the ninth decile: what a tenth of the cases do beyond that plays no part."""
+    median, high = normal.quantile(normal.new_tensor([0.5, 0.9]))
+    slope = math.log(5) / (high - median).clamp(min=1.28 * least_spread)
+    return torch.stack([median - math.log(2) / slope, slope])[:, None]
+
+
 def surprise(values: Tensor, fitted: Tensor) -> Tensor:
     """Strictly increasing in `values`, also outside the range that was fitted."""
     knots, slopes = fitted

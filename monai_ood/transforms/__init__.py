@@ -8,12 +8,14 @@ from monai_ood.transforms.lesions import LocalCorruption
 from monai_ood.transforms.pictures import Pictures
 from monai_ood.transforms.preprocessing import Prepared, Preprocessing
 from monai_ood.transforms.simple import Simplification
+from monai_ood.transforms.sized_lesions import Lesions
 
 __all__ = [
     "Augmentation",
     "GaussianNoise",
     "HeadSlices",
     "HeadVolumes",
+    "Lesions",
     "LocalCorruption",
     "Pictures",
     "Prepared",

@@ -1,18 +1,22 @@
 """Preprocessing for brain MRI in 2D: single slices, or volumes slice by slice."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
-from monai_ood.transforms.heads import Heads, field_of_view
+from monai_ood.transforms.heads import Heads, field_of_view, quality_of
 from monai_ood.transforms.intensity import centre_of, foreground, normalise_mri
 from monai_ood.transforms.orientation import VIEW, as_picture
 from monai_ood.transforms.preprocessing import Prepared
 from monai_ood.transforms.resampling import Window
+from monai_ood.transforms.skull import skull_share
+
+_PICTURE_MM = 240.0  # a picture states no size; this is the usual field of view for a head
 
 
 @dataclass
@@ -25,6 +29,7 @@ class HeadSlices(Heads):
         size: the side of a slice, in pixels; by default that of the data, up to `largest_size`.
         width: the side of a volume's slice, in mm.
         thickness: thinner slices are merged to this many mm.
+        measures: the shape of each measure of quality, which is taken on the file's own slices. Empty takes none.
     """
 
     size: int | None = None
@@ -32,6 +37,7 @@ class HeadSlices(Heads):
     channels: int | None = None
     width: float | None = None
     thickness: float = 3.0
+    measures: Mapping[str, Sequence[int]] | None = None
 
     spatial_dims = 2
     levels = ("picture", "volume")
@@ -45,6 +51,7 @@ class HeadSlices(Heads):
         else:
             side = np.median([max(image.shape[1:]) for image in images])
         self.size = self.size or min(self.largest_size, 8 * math.ceil(side / 8))
+        self(self.usable(images)[0])
 
     def __call__(self, image: MetaTensor) -> Prepared:
         return self._slices(image) if image.ndim == 4 and min(image.shape[1:]) > 1 else self._picture(image)
@@ -53,12 +60,25 @@ class HeadSlices(Heads):
         """Slices that graze the head have little to teach, unless a volume is judged by its worst slice."""
         return foreground(items[:, 0]).flatten(1).mean(1) ** (0.5 if self.width else 1.5) + 1e-6
 
+    def pixel_mm(self) -> float:
+        return (self.width or _PICTURE_MM) / (self.size or self.largest_size)
+
+    def _measured(self, slices: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
+        """`slices` is (channels, slices, rows, columns). Those that only graze the head say little."""
+        if self.measures == {}:
+            return {}
+        area = foreground(slices[0]).flatten(1).sum(1)
+        skull = skull_share(slices[:1, area.argmax()], torch.tensor(spacing, dtype=torch.float32))
+        return quality_of(slices[:, area >= 0.5 * area.max()], spacing) | {"skull": skull}
+
     def _picture(self, image: MetaTensor) -> Prepared:
         picture, undo = as_picture(image)
         side = self.size or self.largest_size
         window = Window(picture.shape[1:], [side] * 2, [max(picture.shape[1:]) / side] * 2)
-        resized = window.take(normalise_mri(self.with_channels(picture))).clamp_(min=0)
-        return Prepared(resized[None], lambda items: undo(window.put_back(items[0])))
+        values = normalise_mri(self.with_channels(picture))
+        measures = self._measured(values[:, None], [_PICTURE_MM / max(picture.shape[1:])] * 2)
+        resized = window.take(values).clamp(min=0)
+        return Prepared(self.packed(resized[None], measures), lambda items: undo(window.put_back(items[0])))
 
     def _slices(self, image: MetaTensor) -> Prepared:
         values, spacing, undo = self.upright(image, VIEW)
@@ -67,7 +87,7 @@ class HeadSlices(Heads):
         step = self.thickness / spacing[0] if self.thickness > 1.5 * spacing[0] else 1.0
         centre = [(shape[0] - 1) / 2, *centre_of(values)[1:]]
         window = Window(shape, [math.ceil(shape[0] / step), side, side], [step, *(pixel / spacing[1:])], centre)
-        slices = window.take(values).clamp_(min=0).transpose(0, 1)
+        slices = window.take(values).clamp(min=0).transpose(0, 1)
         # Empty slices are left out, or the amount of air around a head would change its statistics.
         area = foreground(slices[:, 0]).flatten(1).mean(1)
         kept = area >= 0.03 * area.max()
@@ -77,4 +97,4 @@ class HeadSlices(Heads):
             stack[kept] = items
             return undo(window.put_back(stack.transpose(0, 1)))
 
-        return Prepared(slices[kept], to_input)
+        return Prepared(self.packed(slices[kept], self._measured(values, spacing[1:].tolist())), to_input)

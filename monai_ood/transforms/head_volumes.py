@@ -1,86 +1,155 @@
 """Preprocessing for brain MRI in 3D."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
-from monai_ood.transforms.fields import sample_at
-from monai_ood.transforms.heads import Heads, field_of_view
+from monai_ood.errors import InputError
+from monai_ood.grids import enlarge
+from monai_ood.transforms.anatomy import anatomy, scanned_limits
+from monai_ood.transforms.atlas import Atlas, Grid, grid_points, moved
+from monai_ood.transforms.heads import Heads, field_of_view, quality_of
 from monai_ood.transforms.intensity import centre_of
 from monai_ood.transforms.orientation import Oriented
 from monai_ood.transforms.preprocessing import Prepared
 from monai_ood.transforms.registration import align
 from monai_ood.transforms.resampling import Window
+from monai_ood.transforms.skull import skull_share
 
-_COARSE = 3  # heads are aligned on a grid this many times coarser than the network's
+_ATLAS_MM = 4.0  # the atlas is no finer than this, and no finer than half the network's grid
+_COARSE = 3  # heads are aligned rigidly on a grid this many times coarser than the network's
 _FINE = 2  # and interpolated from one this many times finer, where linear interpolation costs little sharpness
 _MARGIN = 1.2  # room for a rotated head, relative to the network's grid
+_ATLAS_STATE = ("mean", "spread", "covered")
+_ALIGNMENTS = ("atlas", "rigid", "centre")
 
 
 @dataclass
 class HeadVolumes(Heads):
-    """Normalises intensities and aligns each head rigidly with the mean of the training heads.
+    """Measures a head's quality on its own grid, and lays it over an atlas of the training heads.
 
-    `fit` chooses the grid that holds the training heads at their own resolution, as far as `voxels` allows.
+    `fit` chooses the grid that holds the training heads at their own resolution, as far as `voxels` and `finest` allow.
 
     Args:
-        voxels: about the most voxels that the network sees.
+        voxels: about the most voxels that the network sees: by default 3.5 million with the atlas, which lets it
+            train on patches, and otherwise 360,000.
+        finest: their smallest side, in mm.
         spacing: their side, in mm.
         size: the grid along the right, anterior and superior axes.
-        register: False only centres the head.
+        alignment: "atlas" stretches the head to fit the atlas and evens out its shading; how far it had to is among
+            the measures. "rigid" only turns and shifts it, and "centre" only shifts it, so that a method that reads no
+            measures still sees those differences.
+        measures: the shape of each measure. They are taken only with the atlas.
     """
 
-    voxels: int = 360_000
+    voxels: int | None = None
+    finest: float = 1.5
     spacing: float | None = None
     size: Sequence[int] | None = None
     channels: int | None = None
-    register: bool = True
+    alignment: str = "rigid"
+    measures: Mapping[str, Sequence[int]] | None = None
 
     spatial_dims = 3
     levels = ("volume",)
+
+    def __post_init__(self) -> None:
+        if self.alignment not in _ALIGNMENTS:
+            raise InputError(f"alignment must be one of {', '.join(_ALIGNMENTS)}, not {self.alignment!r}")
 
     def fit(self, images: Sequence[MetaTensor]) -> None:
         self.fit_layout(images)
         heads = [self.upright(image, "RAS") for image in self.usable(images)]
         box = field_of_view(heads)
-        finest = np.median([head.spacing.min() for head in heads])
+        finest = max(self.finest, np.median([head.spacing.min() for head in heads]))
+        self.voxels = self.voxels or (3_500_000 if self.alignment == "atlas" else 360_000)
         self.spacing = self.spacing or round(float(max(finest, (box.prod() / self.voxels) ** (1 / 3))), 3)
         self.size = self.size or [max(16, 8 * math.ceil(side / self.spacing / 8)) for side in box]
-        if self.register:
-            coarse = [self._window(head, _COARSE).take(head.values[:1]) for head in heads]
-            template = torch.stack(coarse).mean(0)
-            for _ in range(2):
-                poses = [align(template[0], head[0], self._mm * _COARSE) for head in coarse]
-                moved = [
-                    _moved(head, pose, template.shape[1:], self._mm * _COARSE)
-                    for head, pose in zip(coarse, poses, strict=True)
-                ]
-                template = torch.stack(moved).mean(0)
-            self.state["template"] = template[0]
+        if self.alignment == "rigid":
+            self._fit_template(heads)
+        elif self.alignment == "atlas":
+            self._fit_atlas(heads)
+            self(self.usable(images)[0])
 
     def __call__(self, image: MetaTensor) -> Prepared:
         head = self.upright(image, "RAS")
-        pose = np.eye(3, 4)
-        if self.register:
-            coarse = self._window(head, _COARSE).take(head.values[:1])
-            pose = align(self.state["template"], coarse[0], self._mm * _COARSE)
-        fine = self._window(head, 1 / _FINE).take(head.values, oversampling=_FINE)
-        aligned = _moved(fine, pose, self._grid, self._mm, self._mm / _FINE).clamp_(min=0)
+        return self._on_the_atlas(head) if self.alignment == "atlas" else self._rigidly(head)
 
-        window, undo = self._window(head, 1), head.undo
-        inverse = np.column_stack([pose[:, :3].T, -pose[:, :3].T @ pose[:, 3]])
-        return Prepared(
-            aligned[None], lambda items: undo(window.put_back(_moved(items[0], inverse, self._padded(1), self._mm)))
-        )
+    def pixel_mm(self) -> float:
+        return self.spacing or 1.0
+
+    def context(self) -> Tensor | None:
+        if self.alignment != "atlas":
+            return None
+        return torch.cat([self._atlas.mean, self._atlas.spread, self._atlas.places[None]])
+
+    def _fit_atlas(self, heads: Sequence[Oriented]) -> None:
+        size = [round(side / self._atlas_scale) for side in self._grid]
+        self._atlas = Atlas.of([self._coarse(head) for head in heads], size)
+        self.state.update({name: getattr(self._atlas, name) for name in _ATLAS_STATE})
+
+    @cached_property
+    def _atlas(self) -> Atlas:
+        return Atlas(*(self.state[name] for name in _ATLAS_STATE), self.pixel_mm() * self._atlas_scale)
 
     @property
-    def _mm(self) -> float:
-        return self.spacing or 1.0
+    def _atlas_scale(self) -> float:
+        """In network voxels; a whole number of them lie along every 8 of those."""
+        return 8 / min(4, max(1, math.floor(8 * self.pixel_mm() / _ATLAS_MM + 0.1)))
+
+    def _coarse(self, head: Oriented) -> Grid:
+        window = self._window(head, self._atlas_scale)
+        covered = window.covering(scanned_limits(head.values[0]))
+        return Grid(
+            torch.cat([window.take(head.values).clamp(min=0), covered[None]]), self.pixel_mm() * self._atlas_scale
+        )
+
+    def _on_the_atlas(self, head: Oriented) -> Prepared:
+        atlas, mm, coarse = self._atlas, self.pixel_mm(), self._coarse(head)
+        placement = atlas.place(coarse)
+        placed = coarse.at(placement.in_head(atlas.mean.shape[1:], atlas.mm))
+        measures = quality_of(head.values[:, None], head.spacing.tolist()) | anatomy(atlas, coarse, placement, placed)
+        measures["skull"] = skull_share(head.values[:1], torch.from_numpy(head.spacing).float())
+
+        # Not the warp: it would squeeze a lesion until it looked normal.
+        field = atlas.field(atlas.shading(placed, 2))
+        values = (
+            Grid(self._window(head, 1).take(head.values), mm)
+            .at(moved(placement.affine, grid_points(self._grid, mm)))
+            .clamp_(min=0)
+        )
+        values /= enlarge(field[None, None], self._grid)[0]
+        return Prepared(self.packed(values[None], measures), self._way_back(head, placement.affine))
+
+    def _fit_template(self, heads: Sequence[Oriented]) -> None:
+        mm = self.pixel_mm() * _COARSE
+        coarse = [Grid(self._window(head, _COARSE).take(head.values[:1]), mm) for head in heads]
+        template = torch.stack([head.values[0] for head in coarse]).mean(0)
+        points = grid_points(template.shape, mm)
+        for _ in range(2):
+            turned = [head.at(moved(align(template, head.values[0], mm), points))[0] for head in coarse]
+            template = torch.stack(turned).mean(0)
+        self.state["template"] = template
+
+    def _rigidly(self, head: Oriented) -> Prepared:
+        pose, mm = torch.eye(3, 4), self.pixel_mm()
+        if self.alignment == "rigid":
+            pose = align(self.state["template"], self._window(head, _COARSE).take(head.values[:1])[0], mm * _COARSE)
+        fine = Grid(self._window(head, 1 / _FINE).take(head.values, oversampling=_FINE), mm / _FINE)
+        aligned = fine.at(moved(pose, grid_points(self._grid, mm))).clamp_(min=0)
+        return Prepared(aligned[None], self._way_back(head, pose))
+
+    def _way_back(self, head: Oriented, affine: Tensor) -> Callable[[Tensor], Tensor]:
+        window, undo, padded, mm = self._window(head, 1), head.undo, self._padded(1), self.pixel_mm()
+        matrix = torch.linalg.pinv(affine[:, :3])
+        inverse = torch.column_stack([matrix, -matrix @ affine[:, 3]])
+        return lambda items: undo(window.put_back(Grid(items[0], mm).at(moved(inverse, grid_points(padded, mm)))))
 
     @property
     def _grid(self) -> Sequence[int]:
@@ -91,16 +160,9 @@ class HeadVolumes(Heads):
 
     def _window(self, head: Oriented, scale: float) -> Window:
         """A grid about the head's centre, with voxels `scale` times the network's."""
-        steps = (self._mm * scale / head.spacing).tolist()
-        return Window(head.values.shape[1:], self._padded(scale), steps, centre_of(head.values))
-
-
-def _moved(
-    values: Tensor, pose: np.ndarray, size: Sequence[int], spacing: float, source_spacing: float | None = None
-) -> Tensor:
-    """`values` sampled on a centred grid of `size` and `spacing`, whose points `pose` carries into theirs."""
-    half_widths = np.array(values.shape[1:])[:, None] * (source_spacing or spacing) / 2
-    matrix = torch.from_numpy(pose / half_widths).float()
-    axes = torch.meshgrid([(torch.arange(length) - (length - 1) / 2) * spacing for length in size], indexing="ij")
-    positions = torch.addmm(matrix[:, 3:], matrix[:, :3], torch.stack(axes).flatten(1))
-    return sample_at(values[None], positions.view(1, 3, *size), padding="zeros")[0]
+        steps = (self.pixel_mm() * scale / head.spacing).tolist()
+        centre = np.array(centre_of(head.values))
+        if self.alignment == "atlas":  # a file that has the network's spacing then needs one interpolation less
+            half = (np.array(self._padded(1)) - 1) / 2
+            centre = (centre - half).round() + half
+        return Window(head.values.shape[1:], self._padded(scale), steps, centre.tolist())

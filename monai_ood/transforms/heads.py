@@ -1,14 +1,16 @@
 """What the 2D and the 3D preprocessing of brain MRI share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from monai.data import MetaTensor
+from torch import Tensor
 
 from monai_ood.transforms.intensity import centre_of, foreground, normalise_mri
 from monai_ood.transforms.orientation import Oriented, orient
 from monai_ood.transforms.preprocessing import Preprocessing
+from monai_ood.transforms.scan_quality import scan_quality
 
 
 class Heads(Preprocessing):
@@ -32,6 +34,17 @@ class Heads(Preprocessing):
     def usable(self, images: Sequence[MetaTensor]) -> list[MetaTensor]:
         """Those with the model's channels; the others are reported when their turn comes."""
         return [image for image in images if self.channels in (len(image), self.channel_count([image]))]
+
+    def packed(self, images: Tensor, measures: Mapping[str, Tensor]) -> Tensor:
+        if self.measures is None:  # the first case of a fit shows their shapes
+            self.measures = {name: list(values.shape) for name, values in measures.items()}
+        return super().packed(images, measures)
+
+
+def quality_of(channels: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
+    """`scan_quality` of (channels, slices, *space), with one channel's values after another's."""
+    each = [scan_quality(channel, spacing) for channel in channels]
+    return {name: torch.cat([measures[name] for measures in each]) for name in each[0]}
 
 
 def field_of_view(heads: Sequence[Oriented]) -> np.ndarray:

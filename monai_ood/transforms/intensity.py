@@ -5,6 +5,8 @@ import torch
 from torch import Tensor
 
 from monai_ood.errors import BlankImageError
+from monai_ood.grids import coarser, enlarge, shrink
+from monai_ood.transforms.fields import blur
 
 TISSUE = 0.5
 BRIGHTEST = 2.0
@@ -61,6 +63,16 @@ def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def foreground(normalised: Tensor) -> Tensor:
     """1 in tissue and 0 outside, with a soft step so that rounding cannot flip a voxel."""
     return (normalised / (0.3 * TISSUE) - 0.75).clamp_(0, 1)
+
+
+def depth_inside(images: Tensor, width: float) -> Tensor:
+    """0.5 on the outline of each image's foreground, and near 1 from twice `width`, a share of the side, within."""
+    size = images.shape[2:]
+    tissue = outline = foreground(shrink(images[:, :1], coarser(size, 2)))
+    for axis in range(2, images.ndim):  # within is whatever has tissue on both sides, along every axis
+        between = torch.minimum(tissue.cummax(axis).values, tissue.flip(axis).cummax(axis).values.flip(axis))
+        outline = between if axis == 2 else torch.minimum(outline, between)
+    return enlarge(blur(outline, images.new_full((len(images), len(size)), width * max(size) / 2)), size)
 
 
 def centre_of(normalised: Tensor) -> list[float]:

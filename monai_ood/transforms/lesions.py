@@ -6,20 +6,21 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, per_case, shrink, space_axes
-from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, sign, smooth_noise, uniform
+from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, smooth_noise, uniform
 
 
 @dataclass
 class LocalCorruption:
     """Irregular regions with soft or hard edges turn darker or brighter, smoother or differently textured.
 
-    Darker and brighter are equally likely. Nothing here imitates one disease.
+    Nothing here imitates one disease.
 
     Args:
         regions: the most regions in one image; each is present with probability `presence`.
         radius: the range of a region's radius, as a share of the image's half-width.
         contrast: the range of its change in brightness.
         foreground: regions lie where the image is brighter than this; None allows them anywhere.
+        darker: the share of regions that turn darker, not brighter.
     """
 
     regions: int = 3
@@ -27,16 +28,18 @@ class LocalCorruption:
     radius: tuple[float, float] = (0.05, 0.42)
     contrast: tuple[float, float] = (0.08, 0.5)
     foreground: float | None = None
+    darker: float = 0.5
 
-    def __call__(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The corrupted images, and the regions as 0 or 1."""
+    def __call__(self, images: Tensor, likely: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The corrupted images, and the regions as 0 or 1. `likely`, at half the resolution, says where they lie."""
         size = images.shape[2:]
         # Outlines and shading are smooth, so half the resolution is enough to draw them.
         small = shrink(images, coarser(size, 2))
         tissue = self._tissue(small)
         spread = small.new_full((len(small), small.ndim - 2), max(small.shape[2:]) / 20)
         interior = blur(tissue, spread)
-        depth, nearest = self._depths(small, self._preference(small, interior, spread)).max(1, keepdim=True)
+        likely = self._preference(small, interior, spread) if likely is None else likely
+        depth, nearest = self._depths(small, likely).max(1, keepdim=True)
 
         weight = (depth / self._each(nearest, 0.08, 0.8) + 0.5).clamp_(-2, 3)
         weight = enlarge(weight, size).clamp_(0, 1)
@@ -70,7 +73,7 @@ class LocalCorruption:
     def _each(self, nearest: Tensor, low: float, high: float, signed: bool = False) -> Tensor:
         """A log-uniform number for each region, spread over the pixels nearest to that region."""
         slots = torch.empty(len(nearest) * self.regions, device=nearest.device)
-        values = log_uniform(slots, low, high) * (sign(slots) if signed else 1)
+        values = log_uniform(slots, low, high) * (2 * chance(slots, 1 - self.darker) - 1 if signed else 1)
         return values.view(len(nearest), -1).gather(1, nearest.flatten(1)).view_as(nearest)
 
     def _depths(self, small: Tensor, preference: Tensor) -> Tensor:

@@ -1,11 +1,14 @@
 """The interface between an image as it was read and the network's grid."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import torch
 from monai.data import MetaTensor
 from torch import Tensor
+from torch.nn import functional
 
 from monai_ood.data.case import Case
 from monai_ood.data.reading import read_case
@@ -15,10 +18,10 @@ from monai_ood.parts import Part
 
 @dataclass
 class Prepared:
-    """One case on the network's grid."""
+    """One case on the network's grid. `Preprocessing.unpacked` parts its items into images and measures."""
 
     items: Tensor  # (items, channels, *size): one item, or the slices of a volume
-    to_input: Callable[[Tensor], Tensor]  # from values laid out like `items` to (channels, *the input's shape)
+    to_input: Callable[[Tensor], Tensor]  # from values laid out like the images to (channels, *the input's shape)
 
 
 class Preprocessing(Part):
@@ -30,6 +33,7 @@ class Preprocessing(Part):
     one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
     bounded: ClassVar[bool] = False  # whether its values run from 0 for black to 1 for white
     channels: int | None
+    measures: Mapping[str, Sequence[int]] | None = None  # the shape of each thing that it measures on a case
 
     def divide(self, cases: list[Case], fitting: bool) -> list[Case]:
         """Where one file holds many cases, such as the cells of a slide, replace it by them."""
@@ -76,6 +80,35 @@ class Preprocessing(Part):
     def weights(self, items: Tensor) -> Tensor:
         """How often each item should be drawn for training, relative to the others."""
         return items.new_ones(len(items))
+
+    def pixel_mm(self) -> float | None:
+        """The side of the network's pixels, where it is known."""
+        return None
+
+    def context(self) -> Tensor | None:
+        """What is normal at each place, for the network. Its last channel says where findings are looked for."""
+        return None
+
+    def packed(self, images: Tensor, measures: Mapping[str, Tensor]) -> Tensor:
+        """Items that carry the case's measures in a margin after their last axis.
+
+        A case thus stays one tensor in the cache, in a batch and in an ONNX graph.
+        """
+        if not self.measures:
+            return images
+        flat, face = torch.cat([measures[name].flatten() for name in self.measures]), images.shape[1:-1]
+        margin = functional.pad(flat, (0, -len(flat) % face.numel())).view(*face, -1)
+        return torch.cat([images, margin.expand(len(images), *margin.shape)], -1)
+
+    def unpacked(self, items: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """The images, and each item's measures."""
+        if not self.measures:
+            return items, {}
+        counts = [math.prod(shape) for shape in self.measures.values()]
+        width = math.ceil(sum(counts) / math.prod(items.shape[1:-1]))
+        parts = items[..., -width:].flatten(1)[:, : sum(counts)].split(counts, 1)
+        named = zip(self.measures.items(), parts, strict=True)
+        return items[..., :-width], {name: part.unflatten(1, shape) for (name, shape), part in named}
 
 
 def without_repeated_channels(values: Tensor) -> Tensor:

@@ -1,11 +1,11 @@
 """Rigid alignment of a head with a template, by SimpleITK."""
 
-import numpy as np
 import SimpleITK as sitk
+import torch
 from torch import Tensor
 
 
-def align(template: Tensor, head: Tensor, spacing: float) -> np.ndarray:
+def align(template: Tensor, head: Tensor, spacing: float) -> Tensor:
     """The 3×4 matrix from a point of `template` to the same place in `head`, in mm from the centres of both grids.
 
     Both are (X, Y, Z) with voxels of `spacing`, and roughly centred already.
@@ -24,7 +24,9 @@ def align(template: Tensor, head: Tensor, spacing: float) -> np.ndarray:
     method.SetSmoothingSigmasPerLevel([0.7 * spacing])
     method.SetNumberOfWorkUnits(1)  # sums over several threads are not repeatable
     method.Execute(fixed, moving)
-    return np.column_stack([np.reshape(transform.GetMatrix(), (3, 3)), transform.GetTranslation()])
+    return torch.column_stack(
+        [torch.tensor(transform.GetMatrix()).view(3, 3), torch.tensor(transform.GetTranslation())]
+    )
 
 
 def _centred(values: Tensor, spacing: float) -> sitk.Image:

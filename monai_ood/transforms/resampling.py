@@ -44,6 +44,14 @@ class Window:
                 values = resample_axis(values, axis, centred_positions(count, step, centre), step * oversampling)
         return values
 
+    def covering(self, limits: Sequence[tuple[float, float]]) -> Tensor:
+        """The share of each pixel that lies within `limits`: a lowest and a highest source position for each axis."""
+        box = torch.ones(())
+        for (_, (_, count, step, centre)), (low, high) in zip(self.axes, limits, strict=True):
+            positions = centred_positions(count, step, centre).float()
+            box = box[..., None] * (torch.minimum(positions - low, high - positions) / step + 0.5).clamp(0, 1)
+        return box
+
     def put_back(self, values: Tensor) -> Tensor:
         for axis, (length, count, step, centre) in self.axes:
             positions = (torch.arange(length) - centre) / step + (count - 1) / 2

@@ -34,7 +34,7 @@ def test_the_contract(method, bars, tmp_path, request):
 
 @pytest.mark.parametrize("method", ["pca", "glow"])
 def test_on_volumes(method, volumes):
-    overrides = {"batch_size": 2, "preprocessing#register": False}
+    overrides = {"batch_size": 2, "preprocessing#alignment": "centre"}
     detector = tiny_fit(volumes / "train", method, "brain_mri_3d", 2, overrides)
     assert len({result.score for result in detector.score(volumes / "test" / "normal")}) == 3
 

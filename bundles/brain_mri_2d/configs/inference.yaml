@@ -23,7 +23,8 @@ network_def:
   channels: [16, 32, 64, 96]
   decoder_channels: [8, 16, 16, 16]
   vector_size: 16
-  spatial_channels: 4
+  spatial_channels: 1
+  fine_latent: true
 
 inferer: {_target_: monai_ood.engines.SavedModel, folder: "@bundle_root", device: "@device", trust_code: "@trust_code"}
 dataset: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series", section: test}

@@ -18,7 +18,7 @@ steps: 4000
 batch_size: 16
 learning_rate: 0.006
 
-preprocessing: {_target_: monai_ood.transforms.HeadSlices}
+preprocessing: {_target_: monai_ood.transforms.HeadSlices, measures: "$None if @score.reads_measures else {}"}
 augmentation:
   _target_: monai_ood.transforms.Augmentation
   flip_axes: [1]
@@ -26,7 +26,9 @@ augmentation:
   zoom: 0.15
   shift: 0.1
   gain: 0.1
-  gamma: 0.2
+  gamma: 0.3
+  sharpen: 1.0
+  peeled: 0.25
   shading: 0.08
 network_def:
   _target_: monai_ood.networks.VAE
@@ -34,7 +36,8 @@ network_def:
   channels: [16, 32, 64, 96]
   decoder_channels: [8, 16, 16, 16]
   vector_size: 16
-  spatial_channels: 4
+  spatial_channels: 1
+  fine_latent: true
 loss:
   _target_: monai_ood.losses.INCPLoss
   gamma: 3
@@ -42,20 +45,17 @@ loss:
   whole_share: 0.125
   whole_weight: 0.02
   local:
-    _target_: monai_ood.transforms.LocalCorruption
-    regions: 4
-    radius: [0.06, 0.46]
-    contrast: [0.1, 0.6]
-    foreground: 0.2
+    _target_: monai_ood.transforms.Lesions
+    masses: 4
+    mass_presence: 0.55
+    mass_radius: [7, 55]
+    mass_contrast: [0.1, 0.6]
+    spots: 12
+    spot_radius: [1.5, 7]
+    darker: 0.25  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics}
-score:
-  _target_: monai_ood.scores.CombinedScore
-  local:
-    - {_target_: monai_ood.scores.Large, name: local}
-  whole:
-    - {_target_: monai_ood.scores.Large, name: doubt, weight: 0.01}
-    - {_target_: monai_ood.scores.Atypical, names: [spectrum], weight: 0.01}
+statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25}
+score: {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
 
 train:
   dataset:

@@ -14,49 +14,41 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2500
-batch_size: 2
+steps: "$4000 if @score.reads_measures else 2500"
+batch_size: "$4 if @score.reads_measures else 2"  # heads; with the atlas, patches are cut from them
 learning_rate: 0.006
 
-preprocessing: {_target_: monai_ood.transforms.HeadVolumes}
-# The map must stay quiet on another scanner's contrast and sharpness; the whole-scan evidence reports those.
+# The atlas takes shape, shading and contrast out of the image, which suits only a score that reads them as measures.
+preprocessing:
+  _target_: monai_ood.transforms.HeadVolumes
+  alignment: "$'atlas' if @score.reads_measures else 'rigid'"
+# The map must stay quiet on another scanner's contrast and sharpness; the measures report those.
 augmentation:
   _target_: monai_ood.transforms.Augmentation
-  flip_axes: [0]
   degrees: 5
-  zoom: 0.06
-  shift: 0.03
+  zoom: 0.04
+  shift: 0.1
   moved: 0.5
-  gain: 0.06
-  gamma: 0.8
-  shading: 0.08
-  warp: 0.05
-  blur: 1.3
+  gain: 0.08
+  gamma: 0.7
+  shading: 0.06
+  warp: 0.08
+  blur: 1.1
+  mild: 0.7  # or it would overlook faint lesions on the training scanner
 network_def:
   _target_: monai_ood.networks.VAE
   spatial_dims: 3
-  channels: [16, 32, 64, 96]
-  decoder_channels: [8, 16, 16, 16]
+  channels: [16, 32, 64]
+  decoder_channels: [8, 16, 16]
   vector_size: 0
-  spatial_channels: 4
+  spatial_channels: 1
+  fine_latent: true
 loss:
   _target_: monai_ood.losses.INCPLoss
-  local:
-    _target_: monai_ood.transforms.LocalCorruption
-    regions: 8
-    radius: [0.07, 0.42]
-    contrast: [0.07, 0.35]
-    foreground: 0.2
+  local: {_target_: monai_ood.transforms.Lesions}
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0005}
-score:
-  _target_: monai_ood.scores.CombinedScore
-  local:
-    # Healthy heads have incidental spots, whose long tail would otherwise hide every spoiled scan.
-    - {_target_: monai_ood.scores.Large, name: local, weight: 0.1}
-  whole:
-    - {_target_: monai_ood.scores.Atypical, names: [spectrum], ridge: 0.01, allow_resampling: true}
-    - {_target_: monai_ood.scores.Atypical, names: [shading], ridge: 0.5}
+statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.00004, offset: 1.5}
+score: {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
 
 train:
   dataset:

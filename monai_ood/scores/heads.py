@@ -1,0 +1,90 @@
+"""The evidence that a head scan is abnormal or spoiled.
+
+A weight is a prior share of the false alarms. A fault that is overwhelming whenever it is visible, such as a ghost,
+needs next to none; one that overlaps with normal variation, such as uneven brightness, needs most.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from monai_ood.scores.combined import CombinedScore
+from monai_ood.scores.evidence import Atypical, Evidence, Large
+from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
+from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
+from monai_ood.scores.shape import Displaced, Missing
+
+_RARELY = 0.03
+_HAS_SKULL = "It has a skull, and the model was fitted on skull-stripped brains."
+_LACKS_SKULL = "It is skull-stripped, and the model was fitted on whole heads."
+_STRIPES = "Stripes lie over it, from a spike in the raw signal."
+_Range = partial(OutOfRange, weight=_RARELY)
+
+
+def _has_skull() -> Evidence:
+    return _Range("skull", resolution=0.015, tolerance=0.2, says=_HAS_SKULL)
+
+
+def _lacks_skull() -> Evidence:
+    """Blur, and a cut through the vault, hide part of a skull too."""
+    return _Range("skull", low=True, resolution=0.015, tolerance=0.5, says=_LACKS_SKULL)
+
+
+def _acquisition(weight: float) -> list[Evidence]:
+    """The tolerances of blur are what one linear interpolation costs, as in any reformatting."""
+    kind = partial(OutOfRange, weight=weight)
+    return [
+        kind("spike", resolution=0.05, reason="noise", says=_STRIPES),
+        kind("echo", resolution=0.002, reason="ghosting"),
+        kind("line_scatter", resolution=0.001, reason="motion"),
+        kind("line_steps", resolution=0.02, reason="motion"),
+        kind("snr", low=True, log=True, resolution=0.05, reason="noise"),
+        kind("air_noise", resolution=0.004, reason="noise"),
+        kind("fine_detail", low=True, resolution=0.1, tolerance=1.5, reason="blur"),
+        kind("sharpness", low=True, log=True, resolution=0.02, tolerance=0.25, reason="blur"),
+    ]
+
+
+def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
+    local = [Missing(weight=_RARELY), Large("local", 0.5), Displaced(weight=0.1), Displaced(one_sided=True, weight=0.2)]
+    whole = [
+        _has_skull(),
+        _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
+        _Range("coverage", low=True, resolution=0.001, reason="cut off"),
+        _lacks_skull(),
+        *_acquisition(_RARELY),
+        OffPattern(["contrast"], 0.004, weight=_RARELY, reason="contrast"),
+        OffPattern(["ramp"], 0.005, reason="uneven brightness"),
+        OffPattern(["ramp", "shading"], 0.005, weight=0.05, reason="uneven brightness"),
+        OffPattern(
+            ["size"], 0.04, weight=_RARELY, says="Its size or proportions are unusual: check its voxel spacing."
+        ),
+        OffPattern(["spectrum_shape"], 0.03, weight=_RARELY),
+    ]
+    return local, whole
+
+
+def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
+    """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
+    vague = [Large("doubt", 0.01), Atypical(["spectrum"], 0.01)]
+    return [Large("local")], [_has_skull(), _lacks_skull(), *_acquisition(_RARELY / 10), *vague]
+
+
+@dataclass
+class HeadScore(CombinedScore):
+    """A `CombinedScore` whose lists default to all the evidence that there is for volumes, or for slices."""
+
+    local: Sequence[Evidence] = ()
+    whole: Sequence[Evidence] = ()
+    reported: Sequence[Score] = ()
+    spatial_dims: int = 3
+
+    def __post_init__(self) -> None:
+        volumes = self.spatial_dims == 3
+        local, whole = _of_volumes() if volumes else _of_slices()
+        names, axes = (
+            ["snr", "ghost_to_signal", *["coverage"] * volumes],
+            ["lr", "ap", "si"] if volumes else ["ap", "lr"],
+        )
+        self.local, self.whole = self.local or local, self.whole or whole
+        self.reported = self.reported or [NormalRanges(names, ["sharpness"], axes), ELBORatio(), INCPKLRatio()]

@@ -1,0 +1,101 @@
+"""How a head compares with the atlas: its coverage, orientation, shading, contrast and shape."""
+
+import itertools
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from monai_ood.grids import coarser, shrink
+from monai_ood.transforms.atlas import Atlas, Grid, Placement, grid_points
+from monai_ood.transforms.intensity import centre_of, foreground
+
+_SHAPE_MM = 10.0  # displacements are kept on a grid of about this
+_LEVELS = torch.tensor([0.03, 0.15, 0.4, 0.7, 0.95])
+_CUBE, _CUBE_MM = 20, 12.0
+_CUT = 0.2  # a head that grows by this share of its widest section from one slice to the next has been cut there
+
+
+def scanned_limits(values: Tensor) -> list[tuple[float, float]]:
+    """For each axis of (X, Y, Z), the planes at which the head ends abruptly, in voxels.
+
+    Where it does not, there is no limit, wherever the grid ends: the air goes on.
+    """
+    tissue, limits = foreground(values), []
+    for axis, length in enumerate(values.shape):
+        areas = tissue.movedim(axis, 0).flatten(1).sum(1)
+        limits.append((_abrupt_start(areas), length - 1 - _abrupt_start(areas.flip(0))))
+    return limits
+
+
+def _abrupt_start(areas: Tensor) -> float:
+    first = int(torch.nonzero(areas >= 0.02 * areas.max())[0])
+    growth = areas[first : first + 2].diff(prepend=torch.zeros(1))
+    return first + int(growth.argmax()) - 0.5 if growth.max() > _CUT * areas.max() else -math.inf
+
+
+def anatomy(atlas: Atlas, head: Grid, placement: Placement, placed: Tensor) -> dict[str, Tensor]:
+    """`placed` is the head on the atlas's grid.
+
+    Returns:
+        coverage: the share of the brain and its surroundings that the scan reaches.
+        turned: how much better the head would fit if its axes were others.
+        ramp, shading: the linear and the curved parts of its log brightness over the atlas's, per 80 mm.
+        contrast: its mean brightness in each of five classes of the atlas's brightness.
+        missing: the largest share of any neighbourhood in which tissue is expected and absent.
+        warp: its displacement from the atlas in mm, after the best affine map.
+        size: the logs of that map's stretch along each axis.
+        watched: where the warp is to be trusted.
+    """
+    shading, covered = atlas.shading(placed, 2), placed[-1].clamp(0, 1)
+    ramp = atlas.shading(placed, 1)
+    even = placed[:-1] / atlas.field(ramp)
+    usual = atlas.near * atlas.tissue * (atlas.covered > 0.95)
+    mean = atlas.mean[0]
+    absent = ((0.45 * mean - even[0]) / 0.05 + 0.5).clamp(0, 1) * (mean - 2 * atlas.spread[0] > 0.25)
+    missing = atlas.smoothed(absent * covered * atlas.near, 8)
+    grid = [max(3, side) for side in coarser(mean.shape, max(1, _SHAPE_MM / atlas.mm))]
+    return {
+        "coverage": 1 - ((1 - covered) * usual).sum()[None] / usual.sum().clamp(min=1),
+        "turned": torch.tensor([_turned(atlas, head, placement)]),
+        "ramp": ramp[1:],
+        "shading": shading[4:],
+        "contrast": _contrast(atlas, even, covered),
+        "missing": shrink(missing[None, None], grid)[0],
+        "warp": shrink(placement.warp.values[None], grid)[0],
+        "size": placement.affine[:, :3].norm(dim=0).clamp(min=1e-3).log(),
+        "watched": shrink((covered * (3 * atlas.places).clamp(max=1))[None, None], grid)[0],
+    }
+
+
+def _contrast(atlas: Atlas, even: Tensor, covered: Tensor) -> Tensor:
+    means = []
+    weights = (atlas.places * covered).flatten()
+    for values, mean in zip(even, atlas.mean, strict=True):
+        knots = mean[atlas.places >= 0.5 * atlas.places.max()].quantile(_LEVELS)
+        classes = (mean.flatten()[:, None] - knots).abs().argmin(1)
+        totals = torch.bincount(classes, weights, len(knots))
+        means.append(torch.bincount(classes, weights * values.flatten(), len(knots)) / (totals + 1e-3))
+    return torch.cat(means)
+
+
+def _turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
+    """Every other order and direction of the axes is tried roughly, and the likeliest one is fitted."""
+    head = Grid(head.values[[0, -1]], head.mm)
+    points = grid_points([_CUBE] * 3, _CUBE_MM)
+    centre = (torch.tensor(centre_of(atlas.mean)) - (torch.tensor(atlas.mean.shape[1:]) - 1) / 2) * atlas.mm
+    target = Grid(atlas.mean[:1], atlas.mm).blurred(_CUBE_MM / 3).at(points + centre[:, None, None, None])[0]
+    cube = Grid(head.values[:1], head.mm).blurred(_CUBE_MM / 3).at(points)[0]
+    # The atlas is its own mirror image, so the first axis need not be flipped.
+    turns = list(itertools.product(itertools.permutations(range(3)), ([], [1], [2], [1, 2])))[1:]
+    likeness = [float((cube.permute(order).flip(flips) * target).sum()) for order, flips in turns]
+    order, flips = turns[int(np.argmax(likeness))]
+    matrix = torch.eye(3)[:, list(order)] * torch.tensor([-1 if axis in flips else 1 for axis in range(3)])
+
+    def fit_from(start: Tensor) -> float:
+        """Stretching can make a head fit that lies the wrong way round, so it has a price."""
+        affine, correlation = atlas.fit_affine(head, start, 2)
+        return correlation - 3 * float(torch.linalg.svdvals(affine[:, :3]).clamp(min=1e-3).log().var())
+
+    return max(0.0, fit_from(torch.column_stack([matrix, -matrix @ centre])) - fit_from(placement.affine))
