@@ -7,24 +7,38 @@ from monai_ood.errors import InputError
 
 if TYPE_CHECKING:
     from monai_ood.api import evaluate, fit, score
-    from monai_ood.cohort.auditing import audit
-    from monai_ood.cohort.recalibration import calibrate
+    from monai_ood.auditing.ranking import audit
     from monai_ood.cohort.summary import summarise
-    from monai_ood.detector import Detector
-    from monai_ood.result import Result, Results
+    from monai_ood.model.detector import Detector
+    from monai_ood.model.own_network import from_network
+    from monai_ood.model.recalibration import calibrate
+    from monai_ood.model.result import Result, Results
 
-__all__ = ["Detector", "InputError", "Result", "Results", "audit", "calibrate", "evaluate", "fit", "score", "summarise"]
+__all__ = [
+    "Detector",
+    "InputError",
+    "Result",
+    "Results",
+    "audit",
+    "calibrate",
+    "evaluate",
+    "fit",
+    "from_network",
+    "score",
+    "summarise",
+]
 
 _HOMES = {
     "fit": "api",
     "score": "api",
     "evaluate": "api",
-    "audit": "cohort.auditing",
-    "calibrate": "cohort.recalibration",
+    "audit": "auditing.ranking",
+    "calibrate": "model.recalibration",
+    "from_network": "model.own_network",
     "summarise": "cohort.summary",
-    "Detector": "detector",
-    "Result": "result",
-    "Results": "result",
+    "Detector": "model.detector",
+    "Result": "model.result",
+    "Results": "model.result",
 }
 
 
@@ -32,4 +46,5 @@ def __getattr__(name: str) -> Any:
     """Imported on first use, so that `monai-ood --help` does not wait for torch."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    import_module(f"{__name__}.report.display")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from monai_ood.bundles import bundle_folder, overlay_file, shipped_bundle
-from monai_ood.detector import Detector
+from monai_ood.bundles import bundle_folder, overlay_file, scoring_configs, shipped_bundle
 from monai_ood.engines import OODEvaluator, OODTrainer
+from monai_ood.model.detector import Detector
 from monai_ood.workflow import resolve
 
 Location = str | os.PathLike[str]
@@ -31,11 +31,14 @@ def fit(
     overrides: Mapping[str, Any] | None = None,
     keep_training_data: bool = False,
     cache_dir: Location | None = None,
+    preprocessing: Any = None,
+    augmentation: Any = None,
 ) -> Detector:
     """Fit a detector on normal cases. Whatever is None keeps the bundle's own value.
 
     Args:
-        inputs: files, folders, CSVs, arrays, tensors, or nibabel or SimpleITK images.
+        inputs: files, folders, CSVs, arrays, tensors, nibabel or SimpleITK images, dictionaries with the key `image`,
+            a `Dataset` or a `DataLoader`.
         bundle: the name of a shipped bundle, or the folder of your own.
         method: the name of a shipped method, or an overlay of your own.
         score: another score for that method's loss, likewise.
@@ -47,10 +50,12 @@ def fit(
         overrides: any other value of the config, such as `{"loss#gamma": 0}`.
         keep_training_data: consent to a method whose model holds training cases, such as `knn`.
         cache_dir: keep the preprocessed cases here, for the next fit on the same files.
+        preprocessing: MONAI transforms, such as a `Compose`, in place of the bundle's. They are saved in the model.
+        augmentation: MONAI's random transforms in place of the bundle's.
     """
     values = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite, "simple": simple, "series": series}
     values |= {"steps": steps, "minutes": minutes, "alpha": alpha, "seed": seed, "device": device}
-    values |= {"cache_dir": cache_dir}
+    values |= {"cache_dir": cache_dir, "preprocessing": preprocessing, "augmentation": augmentation}
     trainer = build_trainer(bundle, method, score, values, overrides, keep_training_data)
     trainer.run()
     return trainer.detector
@@ -69,6 +74,7 @@ def build_trainer(
     configs += [overlay_file("scores", score)] if score else []
     trainer: OODTrainer = resolve(configs, "train#trainer", values, overrides)
     trainer.keep_training_data |= keep_training_data
+    trainer.bundle = bundle_folder(bundle)
     return trainer
 
 
@@ -94,9 +100,9 @@ def run_evaluator(
     """Always the installed config: the model folder's own would be code."""
     if not isinstance(model, Detector):
         model = Detector.load(model, options.pop("device", "auto"), options.pop("trust_code", False))
-    path = shipped_bundle(model.about["bundle"]) / "configs" / f"{config}.yaml"
+    configs = scoring_configs(shipped_bundle(model.about["bundle"], model.preprocessing), config)
     evaluator: OODEvaluator = resolve(
-        [path], "evaluator", {"inferer": model, "dataset_dir": data, "output_dir": out} | options
+        configs, "evaluator", {"inferer": model, "dataset_dir": data, "output_dir": out} | options
     )
     evaluator.run()
     return evaluator

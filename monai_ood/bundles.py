@@ -1,17 +1,19 @@
-"""The bundles and overlays that ship with the package, and the bundle files of a saved model."""
+"""The bundles and overlays that ship with the package, and the files that make a saved model a bundle."""
 
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from monai_ood.errors import InputError
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries them inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
+_GENERAL = "natural_image"
+_METADATA, _JOBS = "configs/metadata.json", ("inference", "evaluate")
+_PROSE = ("LICENSE", "docs/README.md")
+OWN_FILES = (*_PROSE, _METADATA, *(f"configs/{job}.json" for job in _JOBS))
 
 
 def bundle_names() -> list[str]:
@@ -31,9 +33,12 @@ def bundle_folder(name: str | Path) -> Path:
     raise InputError(f"there is no bundle {str(name)!r}: choose {', '.join(bundle_names())}, or a bundle's folder")
 
 
-def shipped_bundle(name: str) -> Path:
-    """The installed bundle that scores a model of this name; the general one for a bundle of one's own."""
-    return SHIPPED / "bundles" / (name if name in bundle_names() else "natural_image")
+def shipped_bundle(name: str, preprocessing: object) -> Path:
+    """The installed bundle of this name; for any other name, the one that reads the same kind of data."""
+    if name not in bundle_names():
+        alike = (own for own in bundle_names() if f".{type(preprocessing).__name__}" in _train_config(own))
+        name = next(alike, _GENERAL)
+    return bundle_folder(name)
 
 
 def overlay_file(kind: str, name: str | Path) -> Path:
@@ -45,23 +50,44 @@ def overlay_file(kind: str, name: str | Path) -> Path:
     raise InputError(f"{str(name)!r} is not among the {kind}: choose {', '.join(overlay_names(kind))}, or a YAML file")
 
 
-def bundle_files(recipe: Mapping[str, Any]) -> dict[str, str]:
-    """The text files that let MONAI's own commands run a saved model."""
-    name, network = recipe["about"]["bundle"], recipe["network"]
-    source = shipped_bundle(name)
-    files = {path: (source / path).read_text("utf-8") for path in ("LICENSE", "docs/README.md")}
-    for config in ("inference", "evaluate"):
-        content = yaml.safe_load((source / "configs" / f"{config}.yaml").read_bytes())
-        files[f"configs/{config}.json"] = json.dumps(content | {"network_def": network}, indent=2)
-    metadata = json.loads((source / "configs" / "metadata.json").read_bytes())
-    channels, *size = recipe["about"]["image_shape"]
-    for side in metadata["network_data_format"].values():
+def scoring_configs(bundle: Path, job: str) -> list[Path]:
+    """The files that add up to a bundle's "inference" or "evaluate" config, the shared one before its own."""
+    layers = []
+    for name in _JOBS[: _JOBS.index(job) + 1]:
+        own = (bundle / "configs" / f"{name}{suffix}" for suffix in (".yaml", ".json"))
+        layers += [SHIPPED / "configs" / f"{name}.yaml", *filter(Path.is_file, own)]
+    return layers
+
+
+def own_files(bundle: Path) -> dict[str, str]:
+    """The texts that a bundle hands down to its models, by their place in a model's folder."""
+    from monai.bundle import ConfigParser  # slow to import, and the command's help needs this module
+
+    files = {name: (bundle / name).read_text("utf-8") for name in (*_PROSE, _METADATA) if (bundle / name).is_file()}
+    for job in _JOBS:
+        config = ConfigParser.load_config_files(list(map(str, scoring_configs(bundle, job))))
+        files[f"configs/{job}.json"] = json.dumps(config)
+    return files
+
+
+def model_files(own: Mapping[str, str], network: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, str]:
+    """`own` brought up to date with one model, and the overlays that every model has."""
+    contents = {name: json.loads(text) for name, text in own.items() if name.endswith(".json")}
+    for job in _JOBS:
+        contents[f"configs/{job}.json"]["network_def"] = network  # for MONAI's own tools; scoring reads the recipe
+    channels, *size = about["image_shape"]
+    for side in contents[_METADATA].get("network_data_format", {}).values():
         for tensor in side.values():
-            names = {str(channel): f"channel {channel}" for channel in range(channels)}
-            tensor.update(num_channels=channels, spatial_shape=size, channel_def=names)
-    files |= {path: (SHIPPED / path).read_text("utf-8") for path in ("configs/guard.yaml", "configs/multi_gpu.yaml")}
-    files["configs/onnx.json"] = json.dumps(_onnx_arguments(recipe["about"]["input_shape"]), indent=2)
-    return files | {"configs/metadata.json": json.dumps(metadata, indent=2)}
+            if tensor.get("num_channels") != channels:
+                tensor["channel_def"] = {str(channel): f"channel {channel}" for channel in range(channels)}
+            tensor.update(num_channels=channels, spatial_shape=size)
+    contents["configs/onnx.json"] = _onnx_arguments(about["input_shape"])
+    overlays = {path: (SHIPPED / path).read_text("utf-8") for path in ("configs/guard.yaml", "configs/multi_gpu.yaml")}
+    return {**own, **overlays} | {name: json.dumps(content, indent=2) for name, content in contents.items()}
+
+
+def _train_config(name: str) -> str:
+    return (bundle_folder(name) / "configs" / "train.yaml").read_text("utf-8")
 
 
 def _onnx_arguments(input_shape: list[int]) -> dict[str, Any]:

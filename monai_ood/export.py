@@ -1,10 +1,7 @@
 """A fitted model as one module from a preprocessed batch to scores and maps, for `monai.bundle onnx_export`."""
 
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -12,10 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
+from monai_ood.model.detector import Detector
 from monai_ood.scores.statistics import per_case_statistics
-from monai_ood.settings import flag
+from monai_ood.support.settings import flag
 
 _ADAPTIVE_POOLS = (functional.adaptive_avg_pool1d, functional.adaptive_avg_pool2d, functional.adaptive_avg_pool3d)
 _EVEN_POOLS = (functional.avg_pool1d, functional.avg_pool2d, functional.avg_pool3d)
@@ -30,7 +27,7 @@ class ScoreGraph(nn.Module):
     def __init__(self, folder: str, trust_code: bool = False) -> None:
         super().__init__()
         self.detector = Detector.load(folder, "cpu", flag(trust_code))
-        if self.detector.streamer:
+        if not self.detector.aggregation.whole_cases:
             raise InputError(f"{folder}: it scores recordings piece by piece, which one graph cannot do")
         self.network = self.detector.network
         self.slices = self.detector.calibration.level == "volume" and self.detector.preprocessing.spatial_dims == 2
@@ -39,7 +36,7 @@ class ScoreGraph(nn.Module):
             self(torch.rand(2, *self.detector.about["input_shape"]))  # draws the fixed noise before any tracing
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        with self.operations, _symbolic_lengths():
+        with self.operations:
             statistics = self.detector.measure(image)
             maps = [statistics.pop("map")] if "map" in statistics else []
             scorer = self.detector.scorer
@@ -90,17 +87,3 @@ def _adaptive_average(batch: Tensor, size: Sequence[int]) -> Tensor:
         overlaps = ((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)
         batch = batch.movedim(2, -1) @ torch.from_numpy((overlaps / overlaps.sum(0)).astype(np.float32))
     return batch
-
-
-@contextmanager
-def _symbolic_lengths() -> Iterator[None]:
-    """Python's `len` must return a plain integer, which would fix the graph's batch size at that of the example."""
-
-    def length(value: Any) -> int:
-        return value.shape[0] if isinstance(value, Tensor) else len(value)
-
-    with ExitStack() as stack:
-        for name, module in list(sys.modules.items()):
-            if name.startswith("monai_ood.") and name != __name__:
-                stack.enter_context(patch.object(module, "len", length, create=True))
-        yield

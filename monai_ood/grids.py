@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+Batch = dict[str, Tensor]  # `image`, and what goes with it
+
 _LINEAR = {3: "linear", 4: "bilinear"}
 _AVERAGE: dict[int, Callable[..., Tensor]] = {
     3: functional.adaptive_avg_pool1d,

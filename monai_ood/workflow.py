@@ -1,7 +1,6 @@
 """Running a bundle's config, with the checks that MONAI leaves out."""
 
 import difflib
-import inspect
 import json
 import re
 import sys
@@ -10,11 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from monai.bundle import ConfigParser, ConfigWorkflow
+import fire
+from monai.bundle import ConfigParser
+from monai.utils import ensure_tuple
 
+from monai_ood.engines import OODTrainer
 from monai_ood.errors import InputError
+from monai_ood.support.allocator import keep_freed_memory
 
 _MONAIS_OWN = {"_meta_", "imports", "initialize", "run", "finalize", "bundle_root", "network_def", "train"}
+_ARGUMENTS_OF_RUN = {"run_id", "init_id", "final_id", "meta_file", "logging_file", "tracking", "args_file"}
 
 
 def resolve(
@@ -27,7 +31,8 @@ def resolve(
     parser = ConfigParser()
     with _plain_errors():
         parser.read_config(list(configs))
-        parser.read_meta(configs[0].with_name("metadata.json"))
+        if (metadata := configs[0].with_name("metadata.json")).is_file():
+            parser.read_meta(metadata)
         known = set(parser.get())
         parser.update({key: _verbatim(value) for key, value in values.items() if value is not None})
         for key, value in (overrides or {}).items():
@@ -40,29 +45,43 @@ def resolve(
 
 
 def check_overrides() -> None:
-    """For a config's `initialize`: MONAI ignores a mistyped override, and would run with the default."""
-    frame = inspect.currentframe()
-    while frame and not isinstance(frame.f_locals.get("self"), ConfigWorkflow):
-        frame = frame.f_back  # a config has no other way to see itself
-    if frame:
-        workflow = frame.f_locals["self"]
-        files = [
-            path for path in workflow.config_root_path.iterdir() if path.stem in ("train", "inference", "evaluate")
-        ]
-        config = workflow.parser.get()
-        same_job = [own for own in map(ConfigParser.load_config_file, files) if own.get("run") == config.get("run")]
-        with _short_exit():
-            _refuse_unused(config, {key for own in same_job for key in own if key in config})
+    """For a config's `initialize`: `python -m monai.bundle run` would ignore a mistyped override."""
+    if not (arguments := _command_line()):
+        return
+    files = list(ensure_tuple(arguments.pop("config_file")))
+    parser = ConfigParser(ConfigParser.load_config_files(files))
+    known = set(ConfigParser.load_config_file(files[0]))
+    parser.update({key: value for key, value in arguments.items() if key not in _ARGUMENTS_OF_RUN})
+    with _short_exit():
+        _refuse_unused(parser.get(), known)
 
 
-def run(engine: Any, output_dir: Any) -> None:
+def run(engine: Any, output_dir: Any, bundle_root: Any = None) -> None:
     """For a config's `run`: a run whose results would be lost, or in which a case failed, is an error."""
+    roots = [Path(str(bundle_root))] if bundle_root else []
+    if arguments := _command_line():
+        keep_freed_memory()
+        roots.insert(0, Path(ensure_tuple(arguments["config_file"])[0]).absolute().parents[1])
+    if isinstance(engine, OODTrainer):
+        engine.bundle = next((root for root in roots if (root / "configs" / "train.yaml").is_file()), None)
     with _short_exit():
         if output_dir is None:
             raise InputError("set --output_dir")
         engine.run()
         if failed := getattr(engine.state, "failed", 0):
             raise InputError(f"{failed:,} of the cases failed; scores.csv has the reasons")
+
+
+def _is_monais_command() -> bool:
+    return getattr(sys.modules["__main__"], "__package__", None) == "monai.bundle"
+
+
+def _command_line() -> dict[str, Any]:
+    """The options of `python -m monai.bundle run`, read as that command reads them; otherwise none."""
+    options: dict[str, Any] = {}
+    if _is_monais_command() and sys.argv[1:2] == ["run"]:
+        fire.Fire(lambda *_, **given: options.update(given), sys.argv[2:])
+    return options if "config_file" in options else {}
 
 
 def _refuse_unused(config: Mapping[str, Any], known: set[str]) -> None:
@@ -100,6 +119,6 @@ def _short_exit() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if getattr(sys.modules["__main__"], "__package__", None) == "monai.bundle":
+        if _is_monais_command():
             raise SystemExit(f"Error: {error}") from None
         raise

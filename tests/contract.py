@@ -6,16 +6,18 @@ import monai.bundle
 import numpy as np
 
 from monai_ood import Detector
+from monai_ood.scores.reasons import REASONS
 from tests.support import command, read_rows
 
 
-def check_contract(detector, inputs, folder):
-    """`inputs` is a folder of several test files."""
+def check_contract(detector, inputs, folder, commands=False):
+    """`inputs` is a folder of several test files. The `commands` need to be checked only once for each bundle."""
     results = detector.score_all(inputs)
     scores = np.array([result.score for result in results])
     assert all(result.status == "ok" for result in results)
     assert np.isfinite(scores).all() and np.ptp(scores) > 0
     assert all(result.is_ood == (result.p_value <= 0.05) for result in results)
+    assert all((result.reason in REASONS) == result.is_ood for result in results)
     tolerance = 1e-3 * detector.calibration.normal().std().item()
 
     def assert_same(other, expected=scores):
@@ -32,6 +34,8 @@ def check_contract(detector, inputs, folder):
     assert_same([result.score for result in loaded])
     assert [result.p_value for result in loaded] == [result.p_value for result in results]
 
+    if not commands:
+        return
     assert command("score", model, inputs, "--out", folder / "cli").exit_code == 0
     monai.bundle.run(
         config_file=str(model / "configs" / "inference.json"),

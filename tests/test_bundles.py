@@ -1,4 +1,7 @@
 import json
+import shutil
+import sys
+from pathlib import Path
 
 import monai.bundle
 import pytest
@@ -7,9 +10,22 @@ import yaml
 
 from monai_ood import Detector, InputError
 from monai_ood.bundles import bundle_folder, bundle_names
-from tests.support import python, quick_fit, read_rows
+from monai_ood.model.folder import FORMAT_VERSION
+from monai_ood.scores import HeadScore
+from tests.released_models.record import HERE as RELEASED
+from tests.support import all_bytes, python, quick_fit, read_rows
 
 TRAIN = str(bundle_folder("natural_image") / "configs" / "train.yaml")
+# What MONAI's bundle specification requires. Its schema lies on the internet.
+_TENSOR = {"required": ["type", "format", "num_channels", "spatial_shape", "dtype", "value_range", "channel_def"]}
+_FORMAT = {side: {"additionalProperties": _TENSOR} for side in ("inputs", "outputs")}
+SCHEMA = {
+    "required": [
+        *("version", "monai_version", "pytorch_version", "numpy_version", "required_packages_version"),
+        *("task", "description", "authors", "copyright", "network_data_format"),
+    ],
+    "properties": {"network_data_format": {"required": list(_FORMAT), "properties": _FORMAT}},
+}
 
 
 def check_config(config, workflow_type):
@@ -19,19 +35,75 @@ def check_config(config, workflow_type):
 
 @pytest.mark.parametrize("name", bundle_names())
 def test_shipped_bundles_pass_monais_checks(name):
-    folder, networks = bundle_folder(name), []
-    for config, workflow_type in (("train", "train"), ("inference", "infer"), ("evaluate", "infer")):
-        check_config(folder / "configs" / f"{config}.yaml", workflow_type)
-        networks.append(yaml.safe_load((folder / "configs" / f"{config}.yaml").read_text())["network_def"])
-    assert networks[0] == networks[1] == networks[2]
+    folder = bundle_folder(name)
+    check_config(folder / "configs" / "train.yaml", "train")
     metadata = json.loads((folder / "configs" / "metadata.json").read_text())
     assert metadata["version"] in metadata["changelog"]
     assert (folder / "LICENSE").is_file() and (folder / "docs" / "README.md").is_file()
 
 
-def test_a_model_is_a_bundle_whose_network_takes_its_weights(slice_model):
+def test_the_bundles_differ_only_in_their_recipes():
+    """MONAI wants a training config whole, so each repeats the wiring. It must stay the same wiring."""
+    configs = [yaml.safe_load((bundle_folder(name) / "configs/train.yaml").read_text()) for name in bundle_names()]
+    for config in configs:
+        del config["train"]["dataset"]["spatial_dims"], config["train"]["trainer"]["about"]
+        config["train"]["handlers"].pop("aggregation", None)
+        config["train"]["trainer"].pop("augment_below", None)
+    assert all(config[key] == configs[0][key] for config in configs for key in ("train", "initialize", "run"))
+
+
+@pytest.mark.parametrize("name", bundle_names())
+def test_every_bundles_model_passes_monais_tools(name, tmp_path):
+    detector = Detector.load(RELEASED / f"format_{FORMAT_VERSION}" / name, "cpu")
+    detector.save(model := tmp_path / "model")
     for config in ("inference", "evaluate"):
-        check_config(slice_model / "configs" / f"{config}.json", "infer")
+        check_config(model / "configs" / f"{config}.json", "infer")
+    (tmp_path / "schema.json").write_text(json.dumps(SCHEMA))
+    monai.bundle.verify_metadata(str(model / "configs/metadata.json"), str(tmp_path / "schema.json"))
+    monai.bundle.ckpt_export(config_file=str(model / "configs/inference.json"), bundle_root=str(model))
+    channels, *size = detector.about["image_shape"]
+    for shape in [size] if detector.network.context else [size, [side + 9 for side in size]]:
+        images = torch.rand(3, channels, *shape)
+        torch.testing.assert_close(torch.jit.load(model / "models/model.ts")(images), detector.network(images))
+
+
+@pytest.mark.parametrize("through_monai", [False, True])
+def test_ones_own_bundle_hands_its_files_down(through_monai, slices, tmp_path):
+    own, model = shutil.copytree(bundle_folder("brain_mri_2d"), tmp_path / "own"), tmp_path / "model"
+    config, metadata = own / "configs/train.yaml", own / "configs/metadata.json"
+    config.write_text(config.read_text().replace("bundle: brain_mri_2d", "bundle: own"))
+    metadata.write_text(metadata.read_text().replace("The monai_ood authors", "Our lab"))
+    (own / "docs/README.md").write_text("Ours")
+    (own / "configs/inference.yaml").write_text("maps: true")
+    if through_monai:
+        options = ["--dataset_dir", slices / "train", "--output_dir", model, "--steps", 1, "--device", "cpu"]
+        assert python("-m", "monai.bundle", "run", "--config_file", config, *options).returncode == 0
+    else:
+        quick_fit(slices / "train", own, out=model)
+    Detector.load(model).save(again := tmp_path / "again")
+    for folder in (model, again):
+        assert (folder / "docs/README.md").read_text() == "Ours"
+        assert json.loads((folder / "configs/metadata.json").read_text())["authors"] == "Our lab"
+        assert all(
+            json.loads((folder / f"configs/{job}.json").read_text())["maps"] for job in ("inference", "evaluate")
+        )
+
+
+def test_the_combined_score_is_the_bundles_own(slices):
+    assert isinstance(quick_fit(slices / "train", "brain_mri_2d", method="vae", score="combined").scorer, HeadScore)
+
+
+def test_the_order_of_the_handlers_does_not_matter(slice_model, slices, tmp_path):
+    handlers = json.loads((slice_model / "configs/evaluate.json").read_text())["handlers"]
+    for name, order in (("forwards", handlers), ("backwards", handlers[::-1])):
+        options = {"dataset_dir": str(slices), "output_dir": str(tmp_path / name), "handlers": order, "maps": True}
+        config = str(slice_model / "configs/evaluate.json")
+        monai.bundle.run(config_file=config, bundle_root=str(slice_model), pseudonymise=True, **options)
+    forwards, backwards = (all_bytes(tmp_path / name) for name in ("forwards", "backwards"))
+    assert forwards == backwards and Path("metrics.json") in forwards
+
+
+def test_a_model_is_a_bundle_whose_network_takes_its_weights(slice_model):
     network = monai.bundle.load(
         slice_model.name, bundle_dir=slice_model.parent, workflow_type="inference", device="cpu"
     ).eval()
@@ -82,10 +154,12 @@ def test_monais_command_fits_the_model_that_python_does(slices, tmp_path):
         ({}, "no images found"),
     ],
 )
-def test_a_wrong_run_is_an_error(override, message, tmp_path):
-    settings = {"dataset_dir": str(tmp_path), "output_dir": str(tmp_path / "model")} | override
-    with pytest.raises(RuntimeError) as caught:
-        monai.bundle.run(config_file=TRAIN, **settings)
+def test_a_wrong_run_is_an_error(override, message, tmp_path, monkeypatch):
+    settings = {"config_file": TRAIN, "dataset_dir": str(tmp_path), "output_dir": str(tmp_path / "model")} | override
+    monkeypatch.setattr(sys.modules["__main__"], "__package__", "monai.bundle")
+    monkeypatch.setattr(sys, "argv", ["monai.bundle", "run", *(f"--{key}={value}" for key, value in settings.items())])
+    with pytest.raises((RuntimeError, SystemExit)) as caught:
+        monai.bundle.run(**settings)
     cause = caught.value
     while cause.__cause__:
         cause = cause.__cause__

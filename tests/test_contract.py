@@ -10,14 +10,14 @@ from tests.support import quick_fit
 @pytest.mark.parametrize("method", CORE_METHODS)
 @pytest.mark.parametrize("bundle", ["natural_image", "brain_mri_2d"])
 def test_every_method_on_pictures(method, bundle, slices, tmp_path):
-    check_contract(quick_fit(slices / "train", bundle, 30, method=method), slices / "test", tmp_path)
+    check_contract(quick_fit(slices / "train", bundle, 30, method=method), slices / "test", tmp_path, method == "incp")
 
 
 @pytest.mark.parametrize("method", CORE_METHODS)
 def test_every_method_on_volumes(method, volumes, tmp_path):
     overrides = {"batch_size": 2} | ({} if method in ("incp", "vae") else {"preprocessing#alignment": "centre"})
     detector = quick_fit(volumes / "train", "brain_mri_3d", 30, overrides, method=method)
-    check_contract(detector, volumes / "test", tmp_path)
+    check_contract(detector, volumes / "test", tmp_path, method == "incp")
 
 
 def test_volumes_slice_by_slice(volumes, tmp_path):

@@ -16,8 +16,7 @@ from monai_ood.networks.convolutions import convolution
 from monai_ood.parts import rebuilt
 from monai_ood.transforms import Augmentation
 from monai_ood.transforms.augmentation import _rotations
-from speed.gpu import TOLERANCE, disagreement
-from speed.tools import Task
+from tests.devices import TOLERANCE, disagreement
 
 SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1, 128)}
 
@@ -117,4 +116,4 @@ def test_the_loss_compiles_as_one_graph():
 
 
 def test_this_machines_best_device_agrees_with_the_cpu(slices):
-    assert max(disagreement(Task(slices, "brain_mri_2d"), "auto", steps=5)) <= TOLERANCE
+    assert max(disagreement(slices / "train", slices / "test", "brain_mri_2d", "auto", steps=5)) <= TOLERANCE

@@ -13,6 +13,7 @@ import torch
 import monai_ood
 from monai_ood import Detector, InputError
 from monai_ood.engines import OODTrainer
+from monai_ood.model import aggregation
 from tests.support import SMALL, all_bytes, quick_fit, read_rows
 
 EVERY_STEP = {"train#handlers#3#interval": 0}
@@ -140,14 +141,14 @@ def test_a_full_disk_leaves_the_earlier_results_whole(slice_model, slices, tmp_p
 
 
 def test_nothing_is_visible_until_scoring_ends(slice_model, slices, tmp_path, monkeypatch):
-    visible, original = [], Detector._decide
+    visible, original = [], aggregation._decided
 
     def watched(*arguments):
         visible.extend(path.name for path in tmp_path.glob("[!.]*"))
         return original(*arguments)
 
-    monkeypatch.setattr(Detector, "_decide", watched)
-    monkeypatch.setattr("monai_ood.detector.VALUES_A_BATCH", 1)
+    monkeypatch.setattr(aggregation, "_decided", watched)
+    monkeypatch.setattr("monai_ood.model.aggregation.VALUES_A_BATCH", 1)
     monai_ood.score(slice_model, slices / "test", tmp_path, maps=True)
     assert visible == [] and len(read_rows(tmp_path / "scores.csv")) == 16
 

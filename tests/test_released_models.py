@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from monai_ood.model_folder import FORMAT_VERSION
+from monai_ood.model.folder import FORMAT_VERSION
 from tests.released_models.record import DATA, HERE, outcomes
 
 

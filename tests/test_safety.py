@@ -39,9 +39,10 @@ def test_the_folders_configs_are_not_run(model, slices, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize("target", ["os.mkdir", "monai_ood.storage.os.mkdir", "monai_ood.storage.Path"])
-def test_a_recipe_can_name_only_model_parts(target, model, tmp_path):
-    edit_recipe(model, lambda recipe: recipe.update(scorer={"_target_": target, "path": str(tmp_path / "ran")}))
+@pytest.mark.parametrize("target", ["os.mkdir", "monai_ood.storage.os.mkdir", "monai.transforms.SaveImage", "Path"])
+@pytest.mark.parametrize("key", ["part", "_target_"])
+def test_a_recipe_can_name_only_model_parts(key, target, model, tmp_path):
+    edit_recipe(model, lambda recipe: recipe.update(scorer={key: target, "path": str(tmp_path / "ran")}))
     with pytest.raises(InputError, match=f"it names {target}"):
         Detector.load(model)
     assert not (tmp_path / "ran").exists()

@@ -1,7 +1,7 @@
 # A VAE with a decoder over 256 levels, scored by −ELBO.
 train#trainer#about#method: vae_categorical
 network_def#_target_: monai_ood.baselines.decoders.CategoricalVAE
-network_def#spatial_dims: $@preprocessing.spatial_dims
+network_def#spatial_dims: $@train#dataset.preprocessing.spatial_dims
 network_def#vector_size: 32
 network_def#spatial_channels: 0
 loss: {_target_: monai_ood.losses.ELBOLoss}

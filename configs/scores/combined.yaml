@@ -1,2 +1,2 @@
-# The separate statistics, combined.
-score: {_target_: monai_ood.scores.CombinedScore}
+# The bundle's own evidence, whichever method has replaced its score.
+score: "%combined"

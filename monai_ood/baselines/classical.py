@@ -124,7 +124,7 @@ class IsolationForest(FeatureScore):
         return {name: pad_sequence([torch.tensor(item) for item in items]) for name, items in arrays.items()}
 
     def unusualness(self, rows: Tensor) -> Tensor:
-        nodes = torch.zeros(len(rows), self.trees, dtype=torch.long)
+        nodes = torch.zeros(rows.shape[0], self.trees, dtype=torch.long)
 
         def at(name: str) -> Tensor:
             return self.state[name].gather(0, nodes)

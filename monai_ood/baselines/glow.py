@@ -47,7 +47,7 @@ class Glow(Density):
 
     def flow(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """f(x) and log |det ∂f/∂x|."""
-        log_determinant = values.new_zeros(len(values))
+        log_determinant = values.new_zeros(values.shape[0])
         for stage in self.stages:
             values = fold(values, 2)
             for step in stage.children():

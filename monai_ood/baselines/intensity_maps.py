@@ -37,7 +37,7 @@ class ZScores(StatisticsInferer):
     def fit(self, training: Iterable[Tensor]) -> None:
         count, sums, squares = 0, Tensor([0.0]), Tensor([0.0])
         for images in training:
-            count, sums, squares = count + len(images), sums + images.sum(0), squares + images.square().sum(0)
+            count, sums, squares = count + images.shape[0], sums + images.sum(0), squares + images.square().sum(0)
         mean = sums / count
         self.state.update(mean=mean, spread=(squares / count - mean.square()).clamp(min=0).sqrt() + 0.02)
 
@@ -47,7 +47,7 @@ class ZScores(StatisticsInferer):
 
 
 def _smoothed(images: Tensor, pixels: float) -> Tensor:
-    return blur(images, images.new_full((len(images), images.ndim - 2), pixels))
+    return blur(images, images.new_full((images.shape[0], images.ndim - 2), pixels))
 
 
 def _with_peak(anomaly: Tensor) -> Statistics:

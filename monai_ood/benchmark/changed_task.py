@@ -9,12 +9,12 @@ import numpy as np
 from scipy import ndimage
 
 from monai_ood.benchmark.changes import CHANGES, Head
-from monai_ood.console import progress
 from monai_ood.data.case import Case
 from monai_ood.data.finding import find_cases
 from monai_ood.data.reading import read_case
 from monai_ood.errors import InputError
-from monai_ood.report.tables import write_table
+from monai_ood.support.console import progress
+from monai_ood.support.tables import write_table
 from monai_ood.transforms.orientation import orient
 
 

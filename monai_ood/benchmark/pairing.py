@@ -14,7 +14,7 @@ import numpy as np
 from monai_ood.benchmark.plan import Run, run_folder
 from monai_ood.data.task import NORMAL
 from monai_ood.metrics.detection import ranked, with_intervals
-from monai_ood.storage import atomic_file
+from monai_ood.support.storage import atomic_file
 
 _OUTCOMES = "outcomes.json"
 Pairs = dict[tuple[str, str, str], dict[str, Any]]  # by task, kind and method

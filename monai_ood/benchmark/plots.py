@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from monai_ood.storage import atomic_file
+from monai_ood.support.storage import atomic_file
 
 
 @contextmanager

@@ -16,14 +16,14 @@ from monai_ood.benchmark.sharing import SharedFits
 from monai_ood.benchmark.studies import check_studies, run_studies
 from monai_ood.benchmark.tables import result_rows, write_results
 from monai_ood.bundles import bundle_folder, overlay_file
-from monai_ood.console import say
 from monai_ood.data.case import Case
 from monai_ood.data.finding import find_cases
 from monai_ood.data.task import NORMAL, Task, kind_of
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError, about
+from monai_ood.model.detector import Detector
 from monai_ood.scores import SingleStatistic
-from monai_ood.storage import atomic_file
+from monai_ood.support.console import say
+from monai_ood.support.storage import atomic_file
 from monai_ood.transforms import Preprocessing
 
 
@@ -87,11 +87,11 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
             "trust_code": options.trust_code,
         }
         values["dataset"] = _PlannedTask(run, folder.parents[1] / "changed")
-        state = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).state
-        if state.failed:
-            raise InputError(f"{state.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")
-        write_outcomes(folder, getattr(state, "outcomes", []))
-        record |= {"run": settings, "metrics": state.metrics}
+        done = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).context
+        if done.failed:
+            raise InputError(f"{done.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")
+        write_outcomes(folder, done.outcomes)
+        record |= {"run": settings, "metrics": done.metrics}
         _save(path, record)
     return record
 

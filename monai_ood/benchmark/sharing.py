@@ -9,8 +9,8 @@ from typing import Any
 from ignite.engine import Events
 
 from monai_ood.data.training_set import TrainingSet
-from monai_ood.detector import Detector
 from monai_ood.engines import FitEvents, OODTrainer
+from monai_ood.model.detector import Detector
 from monai_ood.parts import describe
 
 _CLOCKS = {"seconds": time.perf_counter, "cpu_seconds": time.process_time}

@@ -10,8 +10,8 @@ from typing import Any
 from monai_ood.benchmark.pairing import Pairs
 from monai_ood.benchmark.plan import Run
 from monai_ood.report.summary import TITLES, with_interval
-from monai_ood.report.tables import write_table
-from monai_ood.storage import atomic_file
+from monai_ood.support.storage import atomic_file
+from monai_ood.support.tables import write_table
 
 _SHOWN = ("auroc", "auprc", "sensitivity", "pixel_ap", "dice", "false_alarm_rate")
 _CAPTION = "Abnormal is the positive class. One seed: 95% intervals, resampled by subject. Several: mean ± deviation."

@@ -15,7 +15,6 @@ from torch.nn import functional
 from monai_ood.cells.canvas import Canvas, Field, Slide, is_slide, require_colour
 from monai_ood.cells.search import Position, find_cells, measure_red_cells
 from monai_ood.cells.smear import measure_ruler
-from monai_ood.console import count, progress, say
 from monai_ood.data.case import Case, with_suffix
 from monai_ood.data.finding import describe
 from monai_ood.data.formats import SLIDE_SUFFIXES
@@ -23,7 +22,8 @@ from monai_ood.data.formats.common import naming
 from monai_ood.data.reading import read_case
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.grids import resize
-from monai_ood.settings import positive
+from monai_ood.support.console import count, progress, say
+from monai_ood.support.settings import positive
 from monai_ood.transforms.orientation import as_picture
 from monai_ood.transforms.pictures import Pictures
 from monai_ood.transforms.preprocessing import Prepared, Preprocessing

@@ -9,7 +9,7 @@ import numpy as np
 
 from monai_ood.cells.canvas import Canvas
 from monai_ood.cells.smear import RED_CELL, find_nuclei, measure_ruler
-from monai_ood.console import progress
+from monai_ood.support.console import progress
 
 _TILE, _MARGIN = 32, 4  # red cells
 _SAMPLE, _SAMPLES, _MOST_ACROSS = 384, 4, 6  # the side of a sample; how many are measured; out of how many a row

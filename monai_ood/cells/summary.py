@@ -1,21 +1,25 @@
 """From the cells' decisions to one answer for a field, a slide or a subject."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass
 
 from ignite.engine import Events
 from scipy.stats import betabinom
 
 from monai_ood.cells.preprocessing import FIELD, holds_no_cells
-from monai_ood.console import count, say
-from monai_ood.detector import Detector
+from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
-from monai_ood.report.tables import write_table
-from monai_ood.result import SKIPPED, Result
+from monai_ood.model.aggregation import Aggregation
+from monai_ood.model.detector import Detector
+from monai_ood.model.result import OK, SKIPPED, Result, Row
 from monai_ood.scores import Calibration
+from monai_ood.support.console import count, say
+from monai_ood.support.tables import write_table
 
-FIELDS, SUBJECTS = "fields.csv", "subjects.csv"
+FIELDS = "fields.csv"
 ABOVE_CHANCE, WITHIN_CHANCE, NO_CELLS = "more than chance", "within chance", "no cells"
+Cells = Sequence[tuple[Case, Row]]
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,17 @@ class Summary:
     share_unusual_stain: float | None = None
 
 
+@dataclass
+class CellCounts(Aggregation):
+    """A subject is unusual when more of its cells are flagged than chance explains."""
+
+    def subject_of(self, case: Case) -> str | None:
+        return _subject_of(case)
+
+    def subject(self, own: Cells, calibration: Calibration, alpha: float, group: str | None) -> Row:
+        return _columns(_summary("", own, calibration, alpha, group))
+
+
 def summarise_fields(
     detector: Detector, results: Iterable[Result], alpha: float | None = None, group: str | None = None
 ) -> list[Summary]:
@@ -58,95 +73,49 @@ def summarise_subjects(
 
 
 class SummaryWriter:
-    """Writes `fields.csv` where there are fields or slides, and `subjects.csv` where the inputs name subjects."""
+    """Writes `fields.csv` where there are fields or slides."""
 
     def attach(self, engine: OODEvaluator) -> None:
-        engine.add_event_handler(Events.STARTED, self._start)
-        engine.add_event_handler(Events.ITERATION_COMPLETED, self._add)
-        engine.add_event_handler(Events.EPOCH_COMPLETED, self._finish)
+        engine.add_event_handler(Events.EPOCH_COMPLETED, self._write)
 
-    def _start(self) -> None:
-        self._tables = {FIELDS: _Tallies(_field_of), SUBJECTS: _Tallies(_subject_of)}
-
-    def _add(self, engine: OODEvaluator) -> None:
-        for tallies in self._tables.values():
-            tallies.add(engine.state.output, engine.alpha)
-
-    def _finish(self, engine: OODEvaluator) -> None:
-        for file, tallies in self._tables.items():
-            summaries = tallies.summaries(engine.detector.calibration, engine.alpha, engine.group)
-            rows = []
-            for summary, tally in zip(summaries, tallies.by_name.values(), strict=True):
-                row = asdict(summary)
-                name = row.pop("name")
-                if file == SUBJECTS:
-                    rows.append({"subject": engine.state.subject_names[name]} | row)
-                else:  # the pseudonym of its first cell stands for a field
-                    written = engine.state.names[tally.first.path]
-                    rows.append({"path": name if written == tally.first.path else written} | row)
-            if rows:
-                write_table(engine.state.folder / file, rows)
-            if rows and file == FIELDS:
-                verdicts = [summary.verdict for summary in summaries]
-                say(
-                    f"{count(len(rows), 'field')}: {verdicts.count(ABOVE_CHANCE):,} with more flags than chance, "
-                    f"{verdicts.count(NO_CELLS):,} without cells"
-                )
+    def _write(self, engine: OODEvaluator) -> None:
+        run, rows = engine.context, []
+        for name, own in _grouped(_field_of, zip(run.cases, run.rows, strict=True)).items():
+            first, first_row = own[0]
+            path = name if first_row["path"] == first.name else first_row["path"]  # a pseudonym stands for its field
+            rows.append({"path": path} | _columns(_summary(name, own, run.detector.calibration, run.alpha, run.group)))
+        if rows:
+            write_table(run.folder / FIELDS, rows)
+            verdicts = [row["verdict"] for row in rows]
+            say(
+                f"{count(len(rows), 'field')}: {verdicts.count(ABOVE_CHANCE):,} with more flags than chance, "
+                f"{verdicts.count(NO_CELLS):,} without cells"
+            )
 
 
-@dataclass
-class _Tally:
-    first: Result
-    cells: int = 0
-    failed: int = 0
-    flagged: int = 0
-    unusual_stain: int | None = None
-
-
-@dataclass
-class _Tallies:
-    """Only counts are kept, because a result holds its map."""
-
-    name_of: Callable[[Result], str | None]
-    by_name: dict[str, _Tally] = field(default_factory=dict)
-
-    def add(self, results: Iterable[Result], alpha: float) -> None:
-        for result in results:
-            if result.status == SKIPPED or not (name := self.name_of(result)):
-                continue
-            tally = self.by_name.setdefault(name, _Tally(Result(result.case)))
-            tally.failed += result.failed and not holds_no_cells(result.case)
-            if result.p_value is not None:
-                tally.cells += 1
-                tally.flagged += result.p_value <= alpha
-            if result.p_whole is not None:
-                tally.unusual_stain = (tally.unusual_stain or 0) + (result.p_whole <= alpha)
-
-    def summaries(self, calibration: Calibration, alpha: float, group: str | None) -> list[Summary]:
-        return [
-            _summary(name, tally, len(calibration.normal(group=tally.first.case.group or group)), alpha)
-            for name, tally in self.by_name.items()
-        ]
-
-
-def _summary(name: str, tally: _Tally, calibration_cells: int, alpha: float) -> Summary:
-    cells, flagged = tally.cells, tally.flagged
+def _summary(name: str, own: Cells, calibration: Calibration, alpha: float, group: str | None) -> Summary:
+    scored = [row for _, row in own if row["p_value"] is not None]
+    failed = sum(row["status"] != OK and not holds_no_cells(case) for case, row in own)
+    cells, flagged = len(scored), sum(row["p_value"] <= alpha for row in scored)
     if not cells:
-        return Summary(name, NO_CELLS, 0, tally.failed, 0)
+        return Summary(name, NO_CELLS, 0, failed, 0)
     # All cells share one threshold, itself drawn from few calibration cells. A binomial would ignore that.
+    calibration_cells = len(calibration.normal(group=own[0][0].group or group))
     rank = int(alpha * (calibration_cells + 1) + 1e-9)
     chance = betabinom(cells, rank, calibration_cells + 1 - rank)
     p_value = float(chance.pmf(range(flagged, cells + 1)).sum().clip(max=1))
     is_ood = p_value <= alpha + 1e-9
-    stain = None if tally.unusual_stain is None else tally.unusual_stain / cells
+    stain = sum(row["p_whole"] <= alpha for row in scored) / cells if "p_whole" in scored[0] else None
     verdict = ABOVE_CHANCE if is_ood else WITHIN_CHANCE
-    return Summary(
-        name, verdict, cells, tally.failed, flagged, flagged / cells, float(chance.mean()), p_value, is_ood, stain
-    )
+    return Summary(name, verdict, cells, failed, flagged, flagged / cells, float(chance.mean()), p_value, is_ood, stain)
+
+
+def _columns(summary: Summary) -> Row:
+    return {column: value for column, value in asdict(summary).items() if column != "name"}
 
 
 def _summarise(
-    name_of: Callable[[Result], str | None],
+    name_of: Callable[[Case], str | None],
     detector: Detector,
     results: Iterable[Result],
     alpha: float | None,
@@ -154,14 +123,21 @@ def _summarise(
 ) -> list[Summary]:
     alpha = alpha or detector.calibration.alpha
     detector.calibration.require(alpha, group)
-    tallies = _Tallies(name_of)
-    tallies.add(results, alpha)
-    return tallies.summaries(detector.calibration, alpha, group)
+    grouped = _grouped(name_of, ((result.case, result.row()) for result in results))
+    return [_summary(name, own, detector.calibration, alpha, group) for name, own in grouped.items()]
 
 
-def _field_of(result: Result) -> str | None:
-    return result.case.details.get(FIELD)
+def _grouped(name_of: Callable[[Case], str | None], cells: Iterable[tuple[Case, Row]]) -> dict[str, Cells]:
+    by_name = defaultdict(list)
+    for case, row in cells:
+        if row["status"] != SKIPPED and (name := name_of(case)):
+            by_name[name].append((case, row))
+    return dict(by_name)
 
 
-def _subject_of(result: Result) -> str | None:
-    return None if result.case.subject == _field_of(result) else result.case.subject
+def _field_of(case: Case) -> str | None:
+    return case.details.get(FIELD)
+
+
+def _subject_of(case: Case) -> str | None:
+    return None if case.subject == _field_of(case) else case.subject

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from monai_ood.cli import options as o
-from monai_ood.console import count
+from monai_ood.support.console import count
 
 
 def list_cases(

@@ -18,7 +18,7 @@ def label(
     trust_code: o.TrustCode = False,
 ) -> None:
     """Start a MONAI Label server, for 3D Slicer and other viewers."""
-    from monai_ood.label.lean import require_install
+    from monai_ood.label.installing import require_install
 
     require_install()
     from monai_ood.label.launcher import serve
@@ -29,7 +29,7 @@ def label(
 
 def install_label() -> None:
     """Install what the label command needs into this Python environment."""
-    from monai_ood.label.lean import install
+    from monai_ood.label.installing import install
 
     install()
     typer.echo("MONAI Label is installed. Start it with: monai-ood label MODEL --studies DIR")

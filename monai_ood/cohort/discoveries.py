@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from scipy import stats
 
-from monai_ood.console import count
-from monai_ood.scores.calibration import cases_needed
+from monai_ood.support.alpha import cases_needed
+from monai_ood.support.console import count
 
 
 @dataclass(frozen=True)

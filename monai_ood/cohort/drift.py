@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from monai_ood.console import count
+from monai_ood.support.console import count
 
 LEVEL = 0.01
 SMALLEST_SHIFT = 0.15  # from one half; abnormal cases alone reach it only when they are 30% of the batch

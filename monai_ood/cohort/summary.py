@@ -9,19 +9,18 @@ import numpy as np
 
 from monai_ood.cohort.discoveries import Discoveries, find_discoveries
 from monai_ood.cohort.drift import Drift, measure_drift
-from monai_ood.cohort.subjects import roll_up, subject_names
-from monai_ood.console import count
+from monai_ood.cohort.subjects import subject_names
 from monai_ood.data.case import Case
 from monai_ood.data.task import NORMAL
-from monai_ood.detector import Detector
-from monai_ood.result import SKIPPED, Result
-from monai_ood.settings import positive
+from monai_ood.model.detector import Detector
+from monai_ood.model.result import SKIPPED, Result, Row
+from monai_ood.support.console import count
+from monai_ood.support.settings import positive
 
 if TYPE_CHECKING:
     import pandas as pd
 
 FDR = 0.1
-Row = dict[str, Any]
 
 
 @dataclass(repr=False)
@@ -117,21 +116,32 @@ def summarise_rows(
         if row["score"] is not None:
             own = case.group or group
             by_group[own if own in detector.calibration.groups else None].append((case, row))
-    subjects = roll_up((row for row in rows if row["status"] != SKIPPED), alpha) if names else []
+    subjects = _subject_rows(detector, zip(cases, rows, strict=True), alpha, group) if names else []
     if not by_group:
         return Cohort(rows, subjects, None, [])
 
     scored = [row for row in rows if row["score"] is not None]
-    # A streamer calibrates on pieces of cases. Its scores are not comparable with theirs, and its p-values go lower.
-    largest = None if detector.streamer else max(len(detector.calibration.normal(group=own)) for own in by_group)
+    comparable = detector.aggregation.whole_cases
+    largest = max(len(detector.calibration.normal(group=own)) for own in by_group) if comparable else None
     discoveries = find_discoveries([row["p_value"] for row in scored], fdr, largest)
     for row, q_value, flag in zip(scored, discoveries.q_values, discoveries.flags, strict=True):
         row.update(q_value=q_value, is_discovery=flag)
-    if detector.streamer:
-        return Cohort(rows, subjects, discoveries, [])
-    presumed_normal = {own: kept for own, pairs in by_group.items() if (kept := _not_known_abnormal(pairs))}
+    presumed_normal = {own: _not_known_abnormal(pairs) for own, pairs in by_group.items() if comparable}
     drift = [_drift(detector, own, pairs, len(presumed_normal)) for own, pairs in presumed_normal.items()]
     return Cohort(rows, subjects, discoveries, drift)
+
+
+def _subject_rows(detector: Detector, pairs: Iterable[tuple[Case, Row]], alpha: float, group: str | None) -> list[Row]:
+    """The oddest first."""
+    by_subject, aggregation = defaultdict(list), detector.aggregation
+    for case, row in pairs:
+        if row["status"] != SKIPPED and aggregation.subject_of(case):
+            by_subject[row["subject"] or row["path"]].append((case, row))
+    subjects = [
+        {"subject": subject} | aggregation.subject(own, detector.calibration, alpha, group)
+        for subject, own in by_subject.items()
+    ]
+    return sorted(subjects, key=lambda row: (row["p_value"] or 2, -(row.get("worst_score") or 0)))
 
 
 def _not_known_abnormal(pairs: list[tuple[Case, Row]]) -> list[tuple[Case, Row]]:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
-from monai_ood.losses import Batch
+from monai_ood.grids import Batch
 
 _PIXELS_A_BATCH = 2**17
 

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from monai_ood.data.case import Case
 from monai_ood.data.store import ItemStore
-from monai_ood.storage import atomic_folder, settle
+from monai_ood.support.storage import atomic_folder, settle
 
 _INDEX = "index.pt"
 Entry = tuple[dict[str, ItemStore], dict[str, Any]]
@@ -30,7 +30,7 @@ def cache_key(cases: Iterable[Case], settings: Any) -> str | None:
             stamps = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, case.files)]
         except OSError:
             return None
-        if not stamps:
+        if not stamps or not all(source.files for source in case.sources):
             return None
         digest.update(repr((case, stamps)).encode(errors="backslashreplace"))
     return digest.hexdigest()

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+# In the `place` of a case that is one block of a recording.
+START, STOP = "start_sample", "stop_sample"
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
@@ -33,6 +36,12 @@ class Case:
     sources: tuple[Source, ...] = ()  # several where sequences are stacked as channels
     subject_source: str | None = None  # how the subject is known, in words
     place: Mapping[str, Any] = field(default_factory=dict, hash=False)  # where in its file it lies, as columns
+
+    def read(self, spatial_dims: int) -> Any:
+        """Its values as a `MetaTensor`; see `read_case`."""
+        from monai_ood.data.reading import read_case  # listing cases must not wait for torch
+
+        return read_case(self, spatial_dims)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from monai_ood.data.case import Case, Found, Listing, with_suffix
 from monai_ood.data.files import cases_at, cases_in_memory, is_output_folder
 from monai_ood.data.formats.common import naming
 from monai_ood.data.listed import cases_in_table
+from monai_ood.data.records import cases_in_record, is_dataset, records_of
 from monai_ood.data.sequences import require_one_sequence, select_series
 from monai_ood.data.subjects import subject_source, with_subjects
 from monai_ood.data.tables import TABLE_SUFFIXES
@@ -27,7 +28,7 @@ def find_cases(
 
     Args:
         inputs: one or several of: a file, a folder, a CSV, a Decathlon data list, a `Case`, an array, a tensor,
-            a nibabel image or a SimpleITK image.
+            a nibabel image, a SimpleITK image or a dictionary with the key `image`; or a `Dataset` or `DataLoader`.
         series: a pattern on the series description or file name; the cases that it misses are `skipped`.
         signals: look for EDF, text and `.npy` recordings instead of images.
         section: the part of a Decathlon data list to take, where it has both.
@@ -38,6 +39,8 @@ def find_cases(
     for index, item in enumerate(items):
         if isinstance(item, Case):
             found.cases.append(item)
+        elif isinstance(item, Mapping):
+            found.add(cases_in_record(item, f"array {index}", signals))
         elif not isinstance(item, Path):
             found.cases += cases_in_memory(item, f"array {index}")
         elif item not in data_files:
@@ -68,7 +71,7 @@ def describe(case: Case) -> Mapping[str, str]:
 def _as_list(inputs: Any) -> list[Any]:
     is_image = hasattr(inputs, "shape") or hasattr(inputs, "GetPixelID")
     several = isinstance(inputs, Iterable) and not isinstance(inputs, str | Mapping) and not is_image
-    items = list(inputs) if several else [inputs]
+    items = list(records_of(inputs)) if is_dataset(inputs) else list(inputs) if several else [inputs]
     if any(isinstance(item, str) and not item for item in items):
         raise InputError("an input path is empty")
     return [Path(item).expanduser() if isinstance(item, str | os.PathLike) else item for item in items]

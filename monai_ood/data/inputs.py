@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from monai_ood.console import count, say
 from monai_ood.data.case import Case, Listing
 from monai_ood.data.finding import find_cases
 from monai_ood.errors import InputError
+from monai_ood.support.console import count, say
 from monai_ood.transforms.preprocessing import Preprocessing
 
 

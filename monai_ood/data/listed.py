@@ -56,19 +56,20 @@ def _cases_in_row(row: Row, table: Path, folder: Path, signals: bool) -> Found:
         if not channel.cases:
             channel.cases.append(failed_case(str(path), "the folder holds no cases"))
     if len(channels) > 1:
-        stacked = _stacked(paths, [channel.cases for channel in channels])
-        return Found([stacked], sum(channel.passed_over for channel in channels))
+        case = stacked(paths, [channel.cases for channel in channels])
+        return Found([case], sum(channel.passed_over for channel in channels))
     first = channels[0].cases[0]
     if row.modalities > 1 and first.sources and first.sources[0].volume is not None and paths[0].is_file():
         return Found([_volumes_as_channels(paths[0], channels[0].cases, row.modalities)])
     return channels[0]
 
 
-def _stacked(paths: list[Path], channels: list[list[Case]]) -> Case:
+def stacked(paths: list[Path], channels: list[list[Case]]) -> Case:
+    """One case with a channel from each path."""
     name = str(paths[0])
-    files = tuple(file for cases in channels for file in cases[0].files)
+    files = tuple(file for cases in channels for case in cases[:1] for file in case.files)
     for path, cases in zip(paths, channels, strict=True):
-        if len(cases) > 1:
+        if len(cases) != 1:
             return failed_case(name, f"the channel {path} holds {len(cases)} cases, and must hold one", files)
         if cases[0].error:
             return Case(name, files, error=cases[0].error)

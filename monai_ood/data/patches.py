@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from monai_ood.losses import Batch
+from monai_ood.grids import Batch
 
 _MOST_A_CASE = 3
 _ELSEWHERE = 0.005  # a little of everything else is drawn too, so that the network has seen it

@@ -13,7 +13,7 @@ from monai_ood.data import formats
 from monai_ood.data.case import Case, Source
 from monai_ood.data.files import cases_at
 from monai_ood.data.formats.common import MAX_VOXELS, Decoded, UnreadableError, by, naming
-from monai_ood.data.grids import on_grid_of, reoriented
+from monai_ood.data.regridding import on_grid_of, reoriented
 from monai_ood.errors import InputError
 
 __all__ = ["MAX_VOXELS", "read_case", "read_mask"]

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from monai_ood.console import count
 from monai_ood.errors import InputError
-from monai_ood.scores.calibration import cases_needed
+from monai_ood.support.alpha import cases_needed
+from monai_ood.support.console import count
 
-CALIBRATION_SHARE, COMBINATION_SHARE = 0.2, 0.12
+SHARES = (0.2, 0.12)  # for calibration, and for combining statistics
 MOST_HELD_OUT = 2000  # in each part; more would only take cases from the network
 FEWEST = 5  # cases for the network, and for combining statistics
 
@@ -37,7 +37,13 @@ def independent_units(digests: Sequence[str], subjects: Sequence[str | None]) ->
     return sorted(units, key=lambda unit: digests[unit[0]])
 
 
-def split_cases(units: Sequence[list[int]], groups: Sequence[str | None], alpha: float, seed: int) -> Split:
+def split_cases(
+    units: Sequence[list[int]],
+    groups: Sequence[str | None],
+    alpha: float,
+    seed: int,
+    held_out: Sequence[float] = SHARES,
+) -> Split:
     """Each group gives its share to every part, and enough for a calibration of its own if half of it would do."""
     needed, total = cases_needed(alpha), len(groups)
     left = [units[index] for index in np.random.default_rng(seed).permutation(len(units))]
@@ -61,12 +67,12 @@ def split_cases(units: Sequence[list[int]], groups: Sequence[str | None], alpha:
     def shares(share: float) -> dict[str | None, int]:
         return {group: math.floor(size * min(share, MOST_HELD_OUT / total)) for group, size in sizes.items()}
 
-    quotas = shares(CALIBRATION_SHARE)
+    quotas = shares(held_out[0])
     quotas |= {group: max(quotas[group], needed) for group, size in sizes.items() if size >= 2 * needed}
     # Only every (1/alpha)-th case lets one more odd calibration case be outvoted, so round up where affordable.
     rounded_up = math.ceil((sum(quotas.values()) + 1) / (needed + 1)) * (needed + 1) - 1
     calibration = take(quotas, rounded_up if 3 * rounded_up <= total else needed)
-    combination = take(shares(COMBINATION_SHARE), FEWEST)
+    combination = take(shares(held_out[1]), FEWEST)
     network = [index for unit in left for index in unit]
     if len(calibration) < needed or min(len(combination), len(network)) < FEWEST:
         typical = max(1, total // max(1, len(units)))

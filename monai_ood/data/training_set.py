@@ -13,18 +13,18 @@ import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
-from monai_ood.console import count, progress, say
 from monai_ood.data.cache import Cache, cache_key
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.identity import content_digest
 from monai_ood.data.inputs import Inputs
-from monai_ood.data.splitting import Split, independent_units, split_cases
+from monai_ood.data.splitting import SHARES, Split, independent_units, split_cases
 from monai_ood.data.store import MEMORY_BUDGET, ItemStore
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.parts import arguments_of, build, describe, set_states, states_of
-from monai_ood.settings import positive
-from monai_ood.transforms.preprocessing import Preprocessing
+from monai_ood.support.console import count, progress, say
+from monai_ood.support.settings import positive
+from monai_ood.transforms.composed import Composed
 
 _BYTES_BESIDE_VALUES = 3000  # what a MetaTensor weighs when empty
 
@@ -34,12 +34,15 @@ class TrainingSet:
 
     Args:
         data: the normal cases.
-        preprocessing: it is fitted here, on the network's part of the split.
+        preprocessing: a `Preprocessing`, or MONAI transforms. It is fitted here, on the network's part of the split.
         simple: simple sets for the bigeminal priors; each is drawn from equally often.
         alpha: the false-alarm rate that the calibration part must be large enough for.
         cache_dir: keep the preprocessed cases here, and use them again while no file or setting has changed.
+        spatial_dims: those of the network, which MONAI transforms do not say.
     """
 
+    shares: Sequence[float] = SHARES
+    purposes = ("Network", "Combining statistics", "Calibration")
     level: str
     split: Split
     stores: dict[str, ItemStore]
@@ -48,13 +51,14 @@ class TrainingSet:
     def __init__(
         self,
         data: Inputs,
-        preprocessing: Preprocessing,
+        preprocessing: Any,
         simple: Any = None,
         alpha: float = 0.05,
         seed: int = 0,
         cache_dir: str | os.PathLike[str] | None = None,
+        spatial_dims: int = 2,
     ) -> None:
-        self.data, self.preprocessing, self.seed = data, preprocessing, int(seed)
+        self.data, self.preprocessing, self.seed = data, Composed.of(preprocessing, spatial_dims), int(seed)
         self.alpha = positive("alpha", alpha, below=1)
         self.simple = [
             Inputs(source) for source in (simple if isinstance(simple, list) else [simple] if simple else [])
@@ -107,7 +111,7 @@ class TrainingSet:
         images = self._read(listed)
         try:
             units = independent_units(self.digests, [case.subject for case in self.cases])
-            self.split = split_cases(units, [case.group for case in self.cases], self.alpha, self.seed)
+            self.split = split_cases(units, [case.group for case in self.cases], self.alpha, self.seed, self.shares)
         except InputError:
             self._raise_problems()  # they are the likelier cause
             raise
@@ -192,7 +196,6 @@ class TrainingSet:
 
     def _report(self) -> None:
         say(f"Subjects: {self.data.listing.subject_source}")
-        purposes = ("Network", "Combining statistics", "Calibration")
-        for purpose, indices, subjects in zip(purposes, self.split, self._subjects, strict=True):
+        for purpose, indices, subjects in zip(self.purposes, self.split, self._subjects, strict=True):
             say(f"{purpose}: {count(len(indices), self.level)} of {count(subjects, 'subject')}")
         say(f"Smallest p-value: {1 / (len(self.split.calibration) + 1):.3g}")

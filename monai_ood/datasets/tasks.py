@@ -7,14 +7,14 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from monai_ood.console import count, progress, say
 from monai_ood.data.task import NORMAL
 from monai_ood.datasets.catalogue import SOURCES
 from monai_ood.datasets.formats import Sample
 from monai_ood.datasets.loading import DataSet
 from monai_ood.errors import InputError
-from monai_ood.report.tables import write_table
-from monai_ood.storage import atomic_folder
+from monai_ood.support.console import count, progress, say
+from monai_ood.support.storage import atomic_folder
+from monai_ood.support.tables import write_table
 
 
 def write_task(

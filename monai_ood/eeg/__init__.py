@@ -1,25 +1,23 @@
 """EEG and other signals: recordings of any length, scored window by window."""
 
-from monai_ood.eeg.calibrator import BlockCalibrator
+from monai_ood.eeg.aggregation import StrongestBlock
 from monai_ood.eeg.events import Event, RecordingResult
 from monai_ood.eeg.handlers import EventWriter, GivenRate
 from monai_ood.eeg.mixture import Mixture
 from monai_ood.eeg.negatives import LocalSignalCorruption, SignalAugmentation, SignalCorruption
 from monai_ood.eeg.statistics import SignalStatistics
-from monai_ood.eeg.streaming import RecordingStreamer
 from monai_ood.eeg.windows import SignalWindows
 
 __all__ = [
-    "BlockCalibrator",
     "Event",
     "EventWriter",
     "GivenRate",
     "LocalSignalCorruption",
     "Mixture",
     "RecordingResult",
-    "RecordingStreamer",
     "SignalAugmentation",
     "SignalCorruption",
     "SignalStatistics",
     "SignalWindows",
+    "StrongestBlock",
 ]

@@ -4,9 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from monai_ood.data.case import Case, with_suffix
+from monai_ood.data.case import START, STOP, Case, with_suffix
 
-START, STOP = "start_sample", "stop_sample"
 BLOCKS_A_STRETCH = 4
 _LARGEST_SHARE = 0.125  # a subject with more of the data could fill the calibration alone
 

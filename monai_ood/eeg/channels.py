@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from monai_ood.console import count
 from monai_ood.errors import InputError
+from monai_ood.support.console import count
 
 # Exporters spell one electrode "C3", "C3.." or "EEG C3-REF".
 _DECORATION = re.compile(r"^eeg[ _]+|[-_ ]ref$|\.+$")

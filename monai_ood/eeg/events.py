@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from monai_ood.eeg.scan import Runs
-from monai_ood.result import Result
+from monai_ood.model.result import Result
 
 _LONGEST_LULL = 4  # windows; two of them laid end to end
 _FRINGE = 0.25  # of the score in an event's core: what is fainter does not lengthen it

@@ -5,12 +5,12 @@ from typing import Any
 
 from ignite.engine import Events
 
-from monai_ood.console import count, say
 from monai_ood.eeg.events import Event, RecordingResult, Timeline
 from monai_ood.eeg.recording import RATE_COLUMN
-from monai_ood.engines import OODEvaluator
-from monai_ood.report.tables import write_table
-from monai_ood.settings import positive
+from monai_ood.engines import OODEvaluator, ScoringEvents
+from monai_ood.support.console import count, say
+from monai_ood.support.settings import positive
+from monai_ood.support.tables import write_table
 
 EVENTS, TIMELINES = "events.csv", "timelines"
 
@@ -23,17 +23,17 @@ class GivenRate:
 
     def attach(self, engine: OODEvaluator) -> None:
         if self.rate:
-            engine.add_event_handler(Events.STARTED, self)
+            engine.add_event_handler(ScoringEvents.LISTED, self)
 
     def __call__(self, engine: OODEvaluator) -> None:
-        engine.cases = [
+        engine.context.cases = [
             replace(case, columns={**case.columns, RATE_COLUMN: case.columns.get(RATE_COLUMN) or str(self.rate)})
-            for case in engine.cases
+            for case in engine.context.cases
         ]
 
 
 class EventWriter:
-    """Writes `events.csv` and each recording's score over time. Attach it before the `ResultWriter`."""
+    """Writes `events.csv` and each recording's score over time."""
 
     def attach(self, engine: OODEvaluator) -> None:
         engine.add_event_handler(Events.STARTED, self._start)
@@ -42,21 +42,22 @@ class EventWriter:
 
     def _start(self) -> None:
         self._rows: list[dict[str, Any]] = []
-        self._recordings = 0
 
     def _add(self, engine: OODEvaluator) -> None:
-        for result in engine.state.output:
-            self._recordings += 1
+        folder = engine.context.folder
+        for number, result, row in engine.context.batch():
             if not isinstance(result, RecordingResult) or result.timeline is None:
                 continue
-            name = engine.state.names[result.path]
+            name = row["path"]
             self._rows += [{"path": name, "event": n, **asdict(event)} for n, event in enumerate(result.events, 1)]
-            result.parts["timeline"] = f"{TIMELINES}/{self._recordings:05d}.csv"
-            (engine.state.folder / TIMELINES).mkdir(exist_ok=True)
-            write_table(engine.state.folder / result.parts["timeline"], _timeline_rows(result.timeline))
+            row["timeline"] = f"{TIMELINES}/{number:05d}.csv"
+            (folder / TIMELINES).mkdir(exist_ok=True)
+            write_table(folder / row["timeline"], _timeline_rows(result.timeline))
 
     def _finish(self, engine: OODEvaluator) -> None:
-        write_table(engine.state.folder / EVENTS, self._rows, ["path", "event", *(item.name for item in fields(Event))])
+        write_table(
+            engine.context.folder / EVENTS, self._rows, ["path", "event", *(item.name for item in fields(Event))]
+        )
         say(f"Found {count(len(self._rows), 'event')}")
 
 

@@ -15,7 +15,7 @@ from monai_ood.data.case import Case, Source
 from monai_ood.data.formats.common import Decoded, UnreadableError, naming
 from monai_ood.data.reading import read_case
 from monai_ood.errors import about
-from monai_ood.settings import positive
+from monai_ood.support.settings import positive
 
 RATE_COLUMN = "sampling_rate"
 SMALL_FILE = 2**22  # bytes; up to this size a file is simply read whole

@@ -14,19 +14,20 @@ from monai.data import MetaTensor
 from scipy.signal import resample_poly
 from torch import Tensor
 
-from monai_ood.console import count, progress, say
-from monai_ood.data.case import Case
+from monai_ood.data.case import START, STOP, Case
 from monai_ood.eeg import blocks
 from monai_ood.eeg.channels import channel_rows
 from monai_ood.eeg.recording import Recording, open_recording
 from monai_ood.eeg.scaling import compressed, spread
 from monai_ood.errors import InputError
-from monai_ood.scores.calibration import cases_needed
-from monai_ood.settings import positive
+from monai_ood.support.alpha import cases_needed
+from monai_ood.support.console import count, progress, say
+from monai_ood.support.settings import positive
 from monai_ood.transforms import Prepared, Preprocessing
 
 SHORTEST_WINDOW = 64  # samples
 _WINDOW_WITHOUT_RATE = 512
+_MOST_VALUES = 2**26  # of a recording that is read whole, to recognise it later
 _WINDOWS_A_BLOCK = 10  # at most, laid end to end
 
 
@@ -97,10 +98,15 @@ class SignalWindows(Preprocessing):
             self._report(len(divided) - len(cases) + len(opened), len(opened), stretches)
         return divided
 
+    def undivided(self, cases: Sequence[Case]) -> list[Case]:
+        ends = {(case.files or id(case.sources)): case for case in sorted(cases, key=lambda case: case.place[STOP])}
+        small = (case for case in ends.values() if case.place[STOP] * (self.channels or 1) <= _MOST_VALUES)
+        return [replace(case, place={}) for case in small]
+
     def read(self, case: Case) -> MetaTensor:
         recording = open_recording(case)
-        stop = min(recording.samples, case.place.get(blocks.STOP, recording.samples))
-        values = torch.from_numpy(recording.read(case.place.get(blocks.START, 0), stop))
+        stop = min(recording.samples, case.place.get(STOP, recording.samples))
+        values = torch.from_numpy(recording.read(case.place.get(START, 0), stop))
         return MetaTensor(values, meta={"sampling_rate": recording.rate, "channel_names": recording.names})
 
     def fit(self, images: Sequence[MetaTensor]) -> None:

@@ -6,16 +6,17 @@ from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import Any
 
-from ignite.engine import Engine, Events
+from ignite.engine import Engine
 from monai.engines import Evaluator
 
-from monai_ood.console import progress
-from monai_ood.data.case import Case
+from monai_ood.cohort.subjects import subject_names
 from monai_ood.data.inputs import Inputs
-from monai_ood.detector import Detector
 from monai_ood.engines.processes import OneProcess
-from monai_ood.result import Result
-from monai_ood.settings import flag, positive
+from monai_ood.engines.scoring_run import ScoringEvents, ScoringRun
+from monai_ood.model.detector import Detector
+from monai_ood.model.result import Result
+from monai_ood.support.console import progress
+from monai_ood.support.settings import flag, positive
 
 
 class SavedModel:
@@ -30,9 +31,10 @@ class SavedModel:
 
 
 class OODEvaluator(Evaluator):
-    """Each iteration's `state.output` is a list of `Result`. `state.failed` counts the cases that could not be scored.
+    """Each iteration's `state.output` is a list of `Result`. Handlers share the `context`.
 
-    Handlers put whatever must be closed, or undone after an error, on `resources`.
+    When the run is over, `state` counts the cases `scored`, `flagged` and `failed`. Handlers put whatever must be
+    closed, or undone after an error, on `resources`.
 
     Args:
         alpha: the false-alarm rate; by default the model's.
@@ -40,8 +42,7 @@ class OODEvaluator(Evaluator):
         processes: `Processes` divides the cases among those of `torchrun`.
     """
 
-    detector: Detector
-    cases: list[Case]
+    context: ScoringRun
 
     def __init__(
         self,
@@ -56,33 +57,32 @@ class OODEvaluator(Evaluator):
         self.inferer, self.dataset, self.group = inferer, dataset, None if group is None else str(group)
         self.given_alpha = None if alpha is None else positive("alpha", alpha, below=1)
         self.resources = ExitStack()
-        super().__init__("cpu", iter(()), val_handlers=val_handlers if self.processes.leads else None, decollate=False)
-        self.add_event_handler(Events.ITERATION_COMPLETED, self._count)  # last, for a handler may fail a case
-
-    @property
-    def alpha(self) -> float:
-        return self.given_alpha or self.detector.calibration.alpha
+        handlers = val_handlers if self.processes.leads else None
+        super().__init__("cpu", iter(()), val_handlers=handlers, event_names=[ScoringEvents], decollate=False)
 
     def run(self, global_epoch: int = 1) -> None:  # type: ignore[override]
-        self.detector = self.inferer if isinstance(self.inferer, Detector) else self.inferer.detector
-        self.cases = self.dataset.cases(self.detector.preprocessing) if self.processes.leads else []
+        detector = self.inferer if isinstance(self.inferer, Detector) else self.inferer.detector
+        cases = self.dataset.cases(detector.preprocessing) if self.processes.leads else []
+        run = self.context = ScoringRun(detector, cases, self.given_alpha or detector.calibration.alpha, self.group)
         self.data_loader, self.state.epoch_length = self._batches(), None
-        self.state.failed = self.state.flagged = self.state.scored = 0
-        with self.processes.joined(self.detector.device), self.resources:
+        with self.processes.joined(detector.device), self.resources:
+            self.fire_event(ScoringEvents.LISTED)
+            run.names, run.subject_names = {case.name: case.name for case in run.cases}, subject_names(run.cases)
             super().run(global_epoch)
+        self.state.metrics = run.metrics
+        self.state.scored, self.state.flagged, self.state.failed = run.scored, run.flagged, run.failed
 
     def _batches(self) -> Iterator[list[Result]]:
-        with progress(None, "Scoring", "case", total=len(self.cases)) as bar:
-            score = partial(self.detector.batches, alpha=self.alpha, group=self.group)
-            for results in self.processes.scored(self.cases, score):
+        run = self.context
+        with progress(None, "Scoring", "case", total=len(run.cases)) as bar:
+            for results in self.processes.scored(
+                run.cases, partial(run.detector.batches, alpha=run.alpha, group=run.group)
+            ):
                 yield results
                 bar.update(len(results))
 
     def _iteration(self, engine: Engine, batchdata: Any) -> Any:
+        self.context.results = batchdata
+        self.fire_event(ScoringEvents.SCORED)
+        self.context.record()
         return batchdata
-
-    def _count(self) -> None:
-        results = self.state.output
-        self.state.failed += sum(result.failed for result in results)
-        self.state.flagged += sum(bool(result.is_ood) for result in results)
-        self.state.scored += sum(result.score is not None for result in results)

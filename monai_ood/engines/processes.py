@@ -17,7 +17,7 @@ from torch import distributed, nn
 
 from monai_ood.data.case import Case
 from monai_ood.errors import InputError
-from monai_ood.result import Result
+from monai_ood.model.result import Result
 
 Scoring = Callable[[list[Case]], Iterator[list[Result]]]
 _PATIENCE = timedelta(days=2)  # the leader may read or write for long; torchrun ends all processes when one fails

@@ -5,27 +5,29 @@ import itertools
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import torch
 from ignite.engine import Engine, EventEnum, Events
 from monai.engines import Trainer
+from monai.transforms import Transform
 from torch import Tensor, nn
 
-from monai_ood.allocator import keep_freed_memory
 from monai_ood.data.batches import Batches
 from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
-from monai_ood.detector import Detector
 from monai_ood.engines.optimiser import Muon
 from monai_ood.engines.processes import OneProcess
 from monai_ood.errors import InputError
 from monai_ood.losses import Batch, BigeminalLoss, Loss
-from monai_ood.model_folder import torch_bytes
+from monai_ood.model.detector import Detector
+from monai_ood.model.folder import torch_bytes
 from monai_ood.networks import VAE
 from monai_ood.networks.blocks import for_device
-from monai_ood.parts import describe, rebuilt
-from monai_ood.settings import flag, pick_device, positive
+from monai_ood.parts import describe, is_trainable, rebuilt
+from monai_ood.support.settings import flag, pick_device, positive
+from monai_ood.transforms.case_by_case import CaseByCase
 
 _WARM_UP = 30
 _CHECK_EVERY = 20  # steps; looking at the loss makes a GPU wait
@@ -34,6 +36,8 @@ _CHECK_EVERY = 20  # steps; looking at the loss makes a GPU wait
 class FitEvents(EventEnum):
     BEFORE_READING = "before_reading"  # the moment to refuse a run, before any time is spent
     BEFORE_TRAINING = "before_training"  # the data and the network are ready: the moment to resume
+    BEFORE_STEPS = "before_steps"  # there is training to do, and its first step is known
+    FINISHED = "finished"  # after Ignite's COMPLETED, and so after the calibration
 
 
 class OODTrainer(Trainer):
@@ -49,6 +53,7 @@ class OODTrainer(Trainer):
         batch_size: by default it follows the size of the images.
         patch_mm, patch_pixels: a network with a context and no vector latent trains on patches of about this side,
             with this many pixels in a step.
+        augmentation: a function of a batch, or MONAI transforms, which are applied case by case.
         augment_below: augment only when there are fewer training items than this.
         about: the names of the bundle and the method, for the record.
         keep_training_data: the user's consent to a method whose model holds training cases.
@@ -57,6 +62,7 @@ class OODTrainer(Trainer):
     """
 
     detector: Detector  # set by the `Calibrator` handler
+    bundle: Path | None = None  # the folder whose configs, metadata and README the model gets
 
     def __init__(
         self,
@@ -82,13 +88,15 @@ class OODTrainer(Trainer):
     ) -> None:
         self.compile, self.processes = flag(compile), processes or OneProcess()
         self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
+        if isinstance(augmentation, Transform | list):
+            self.augmentation = CaseByCase(augmentation)
         self.steps = max(1, round(positive("steps", steps) * positive("max_epochs", max_epochs)))
         self.minutes = None if minutes is None else positive("minutes", minutes)
-        self.batch_size = None if batch_size is None else max(2, round(positive("batch_size", batch_size)))
+        self.batch_size = None if batch_size is None else max(1, round(positive("batch_size", batch_size)))
         self.learning_rate, self.seed = positive("learning_rate", learning_rate), int(seed)
         self.augment_below, self.keep_training_data = augment_below, flag(keep_training_data)
         self.patch_mm, self.patch_pixels = positive("patch_mm", patch_mm), int(positive("patch_pixels", patch_pixels))
-        self.trained = not any(parameter.requires_grad for parameter in network.parameters())
+        self.trained = not is_trainable(network)
         if self.trained:
             self.steps, self.minutes = 0, None
         self.about = about or {"bundle": "custom", "method": "custom"}
@@ -106,7 +114,6 @@ class OODTrainer(Trainer):
     def run(self) -> None:  # type: ignore[override]
         if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
             raise InputError("a simple set is used only by the bigeminal priors: add --method bigeminal")
-        keep_freed_memory()
         with self.processes.joined(self.state.device):
             self._fit()
 
@@ -123,14 +130,19 @@ class OODTrainer(Trainer):
             self.fire_event(FitEvents.BEFORE_TRAINING)
             if self.trained:
                 self.fire_event(Events.COMPLETED)
-                return
-            if self.minutes and not self.state.iteration and self.processes.leads:
-                self.steps = self._steps_within(self.minutes)
-                self._initialise()
-            if self.processes.count > 1:
-                self._follow_the_leader()
-            self.state.epoch_length = self.steps
-            Engine.run(self, self.data_loader, max_epochs=1)
+            else:
+                self._train()
+            self.fire_event(FitEvents.FINISHED)
+
+    def _train(self) -> None:
+        if self.minutes and not self.state.iteration and self.processes.leads:
+            self.steps = self._steps_within(self.minutes)
+            self._initialise()
+        if self.processes.count > 1:
+            self._follow_the_leader()
+        self.state.epoch_length = self.steps
+        self.fire_event(FitEvents.BEFORE_STEPS)
+        Engine.run(self, self.data_loader, max_epochs=1)
 
     def settings(self) -> dict[str, Any]:
         """Everything, beside the data, that the trained weights depend on."""

@@ -9,12 +9,12 @@ import ignite.distributed as idist
 from ignite.engine import Engine, Events
 from monai.utils import ImageMetaKey
 
-from monai_ood.console import count, say
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
 from monai_ood.guard.verdict import Guard, Verdict
-from monai_ood.report.tables import write_table
-from monai_ood.storage import atomic_file
+from monai_ood.model.detector import Detector
+from monai_ood.support.console import count, say
+from monai_ood.support.storage import atomic_file
+from monai_ood.support.tables import write_table
 
 _COLUMNS = ("path", *Verdict._fields)
 

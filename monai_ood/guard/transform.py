@@ -7,8 +7,8 @@ from typing import Any
 from monai.config import KeysCollection
 from monai.transforms import MapTransform
 
-from monai_ood.detector import Detector
 from monai_ood.guard.verdict import Guard
+from monai_ood.model.detector import Detector
 
 
 class OODGuardd(MapTransform):

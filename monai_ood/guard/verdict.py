@@ -8,10 +8,10 @@ import torch
 
 from monai_ood.data.case import Case
 from monai_ood.data.finding import find_cases
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
-from monai_ood.result import OK
-from monai_ood.settings import flag, positive
+from monai_ood.model.detector import Detector
+from monai_ood.model.result import OK
+from monai_ood.support.settings import flag, positive
 
 
 class Verdict(NamedTuple):

@@ -2,6 +2,7 @@
 
 from monai_ood.handlers.calibrator import Calibrator
 from monai_ood.handlers.cohort import CohortHandler
+from monai_ood.handlers.fitting import fit_handlers
 from monai_ood.handlers.measurement import LeakGuard, MetricsHandler
 from monai_ood.handlers.monitoring import ProgressBar, TensorBoardLogger
 from monai_ood.handlers.report import ReportWriter
@@ -20,4 +21,5 @@ __all__ = [
     "ReportWriter",
     "ResultWriter",
     "TensorBoardLogger",
+    "fit_handlers",
 ]

@@ -3,35 +3,36 @@
 import json
 from collections import Counter
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from ignite.engine import Events
 
-from monai_ood.cohort.screening import leak
-from monai_ood.console import count, progress
 from monai_ood.data.identity import content_digest
 from monai_ood.data.reading import read_mask
+from monai_ood.data.screening import leak
 from monai_ood.data.task import NORMAL, kind_of
-from monai_ood.engines import OODEvaluator
+from monai_ood.engines import OODEvaluator, ScoringEvents
+from monai_ood.engines.scoring_run import Outcome
 from monai_ood.errors import InputError
 from monai_ood.handlers.writer import METRICS
 from monai_ood.metrics.detection import detection_metrics, rate
 from monai_ood.metrics.pixels import Tallies, Tally, lesions_by_size, pixel_metrics, tally
-from monai_ood.result import Result
+from monai_ood.model.result import Result
+from monai_ood.support.console import count, progress
 
 
 class LeakGuard:
     """Refuses a test set that shares an image or a subject with the model's own data."""
 
     def attach(self, engine: OODEvaluator) -> None:
-        engine.add_event_handler(Events.STARTED, self)
+        engine.add_event_handler(ScoringEvents.LISTED, self)
 
     def __call__(self, engine: OODEvaluator) -> None:
-        seen, leaks = engine.detector.seen, []
-        for case in progress([case for case in engine.cases if not case.skipped], "Checking for leaks", "case"):
+        seen, leaks = engine.context.detector.seen, []
+        for case in progress([case for case in engine.context.cases if not case.skipped], "Checking for leaks", "case"):
             try:
-                digest = content_digest(engine.detector.preprocessing.read(case))
+                digest = content_digest(engine.context.detector.preprocessing.read(case))
             except InputError:
                 digest = None  # scoring reports it
             if message := leak(seen, case, digest):
@@ -43,41 +44,32 @@ class LeakGuard:
             )
 
 
-class Outcome(NamedTuple):
-    kind: str
-    subject: str
-    score: float
-    flagged: bool
-    reason: str | None
-
-
 class MetricsHandler:
-    """Puts AUROC, AUPRC, FPR at 95% TPR, sensitivity, pixel AP and Dice in `state.metrics` and `metrics.json`.
+    """Puts AUROC, AUPRC, FPR at 95% TPR, sensitivity, pixel AP and Dice in the context's `metrics` and `metrics.json`.
 
-    Abnormal is the positive class. Attach it before the `ResultWriter`, so that a mask that does not fit fails its row.
+    Abnormal is the positive class. A mask that does not fit fails its case.
     """
 
     def attach(self, engine: OODEvaluator) -> None:
         engine.add_event_handler(Events.STARTED, self._start)
-        engine.add_event_handler(Events.ITERATION_COMPLETED, self._add)
+        engine.add_event_handler(ScoringEvents.SCORED, self._add)
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._finish)
 
     def _start(self, engine: OODEvaluator) -> None:
-        engine.state.outcomes = []
         self._tallies = Tallies()
-        self._has_masks = any(case.mask for case in engine.cases)
+        self._has_masks = any(case.mask for case in engine.context.cases)
 
     def _add(self, engine: OODEvaluator) -> None:
-        for index, result in enumerate(engine.state.output):
+        for index, result in enumerate(engine.context.results):
             if result.score is None:
                 continue
             try:
                 counted = self._tally(engine, result)
             except InputError as error:
-                engine.state.output[index] = Result(result.case, f"{result.path}: {error}")
+                engine.context.results[index] = Result(result.case, f"{result.path}: {error}")
                 continue
             kind, subject = kind_of(result.case), result.case.subject or result.path
-            engine.state.outcomes.append(Outcome(kind, subject, result.score, result.is_ood, result.reason))
+            engine.context.outcomes.append(Outcome(kind, subject, result.score, result.is_ood, result.reason))
             if counted:
                 self._tallies.add(kind, subject, counted)
 
@@ -89,15 +81,19 @@ class MetricsHandler:
             or result.mask is None
         ):
             return None
-        truth = read_mask(case.mask, engine.detector.preprocessing.read(case)).numpy() if case.mask else None
+        truth = read_mask(case.mask, engine.context.detector.preprocessing.read(case)).numpy() if case.mask else None
         voxel_ml = None if result.affine is None else abs(np.linalg.det(result.affine[:3, :3])) / 1000
         return tally(result.map, result.mask, truth, voxel_ml)
 
     def _finish(self, engine: OODEvaluator) -> None:
-        outcomes: list[Outcome] = engine.state.outcomes
+        outcomes = engine.context.outcomes
         normal = [item for item in outcomes if item.kind == NORMAL]
         abnormal = [item for item in outcomes if item.kind != NORMAL]
-        metrics: dict[str, Any] = {"positive_class": "abnormal", "alpha": engine.alpha, "failed": engine.state.failed}
+        metrics: dict[str, Any] = {
+            "positive_class": "abnormal",
+            "alpha": engine.context.alpha,
+            "failed": engine.context.failed,
+        }
         if normal:
             metrics[NORMAL] = _sizes(normal) | rate(
                 "false_alarm_rate", _column(normal, "flagged"), _column(normal, "subject")
@@ -114,8 +110,8 @@ class MetricsHandler:
             metrics["overall"] = (
                 metrics["kinds"][kinds[0]] if len(kinds) == 1 else _compare(normal, abnormal, self._tallies)
             )
-        engine.state.metrics = metrics
-        (engine.state.folder / METRICS).write_text(json.dumps(metrics, indent=2, allow_nan=False), "utf-8")
+        engine.context.metrics = metrics
+        (engine.context.folder / METRICS).write_text(json.dumps(metrics, indent=2, allow_nan=False), "utf-8")
 
 
 def _compare(normal: list[Outcome], abnormal: list[Outcome], tallies: Tallies) -> dict[str, Any]:

@@ -1,30 +1,22 @@
-"""Watching a fit: a progress bar, and TensorBoard."""
+"""Watching a fit, with Ignite's progress bar and MONAI's TensorBoard handler."""
 
 import os
 from pathlib import Path
 
+from ignite import handlers
 from ignite.engine import Events
+from monai.handlers import TensorBoardStatsHandler
 
-from monai_ood.console import progress
-from monai_ood.engines import OODTrainer
+from monai_ood.engines import FitEvents, OODTrainer
+from monai_ood.support.console import bar_options
 
-_EVERY = 20  # steps
+_EVERY = 20  # steps; looking at the loss makes a GPU wait
 
 
 class ProgressBar:
     def attach(self, engine: OODTrainer) -> None:
-        engine.add_event_handler(Events.STARTED, self._start)
-        engine.add_event_handler(Events.ITERATION_COMPLETED, self._advance)
-        engine.add_event_handler(Events.EPOCH_COMPLETED, lambda: self._bar.close())
-
-    def _start(self, engine: OODTrainer) -> None:
-        bar = progress(None, "Training", "step", total=engine.steps, initial=engine.state.iteration)
-        self._bar = engine.resources.enter_context(bar)
-
-    def _advance(self, engine: OODTrainer) -> None:
-        if engine.state.iteration % _EVERY == 0:
-            self._bar.set_postfix(loss=f"{engine.state.output['loss']:.3f}", refresh=False)
-        self._bar.update()
+        bar = handlers.ProgressBar(bar_format=None, desc="Training", unit="step", **bar_options())
+        bar.attach(engine, None, lambda terms: {"loss": terms["loss"]}, Events.ITERATION_COMPLETED(every=_EVERY))
 
 
 class TensorBoardLogger:
@@ -35,15 +27,12 @@ class TensorBoardLogger:
 
     def attach(self, engine: OODTrainer) -> None:
         if self.folder is not None:
-            engine.add_event_handler(Events.STARTED, self._start)
-            engine.add_event_handler(Events.ITERATION_COMPLETED(every=_EVERY), self._write)
+            engine.add_event_handler(FitEvents.BEFORE_STEPS, self._start)
 
     def _start(self, engine: OODTrainer) -> None:
+        """Only now, so that a run that is refused leaves no folder."""
         from torch.utils.tensorboard import SummaryWriter  # slow to import, and scoring never needs it
 
         writer = SummaryWriter(Path(str(self.folder)).expanduser() / "logs", purge_step=engine.state.iteration + 1)
-        self._writer = engine.resources.enter_context(writer)
-
-    def _write(self, engine: OODTrainer) -> None:
-        for name, value in engine.state.output.items():
-            self._writer.add_scalar(name, value.item(), engine.state.iteration)
+        options = {"iteration_log": _EVERY, "epoch_log": False, "output_transform": lambda terms: terms}
+        TensorBoardStatsHandler(engine.resources.enter_context(writer), **options).attach(engine)  # type: ignore[arg-type]

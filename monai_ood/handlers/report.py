@@ -2,17 +2,17 @@
 
 from ignite.engine import Events
 
-from monai_ood.console import say
 from monai_ood.engines import OODEvaluator
 from monai_ood.report.curves import accuracy_sections
 from monai_ood.report.gallery import SHOWN, Gallery
 from monai_ood.report.histogram import score_histogram
 from monai_ood.report.page import REPORT, write_page
-from monai_ood.settings import flag
+from monai_ood.support.console import say
+from monai_ood.support.settings import flag
 
 
 class ReportWriter:
-    """If `enabled`, writes `report.html`. Attach it last: it shows what the other handlers have found.
+    """If `enabled`, writes `report.html`. It shows what the other handlers have found.
 
     Args:
         shown: how many of the oddest cases are drawn. Each is read and run through the network once more.
@@ -31,29 +31,29 @@ class ReportWriter:
         self._gallery = Gallery(self.shown)
 
     def _add(self, engine: OODEvaluator) -> None:
-        for result in engine.state.output:
-            self._gallery.consider(result, engine.state.names[result.path])
+        for _, result, row in engine.context.batch():
+            self._gallery.consider(result, row["path"])
 
     def _finish(self, engine: OODEvaluator) -> None:
-        state, detector, calibration = engine.state, engine.detector, engine.detector.calibration
-        normal = calibration.normal(group=engine.group).numpy()
-        cohort, outcomes = getattr(state, "cohort", None), getattr(state, "outcomes", [])
+        run = engine.context
+        detector, calibration, cohort, outcomes = run.detector, run.detector.calibration, run.cohort, run.outcomes
+        normal = calibration.normal(group=run.group).numpy()
         write_page(
-            state.folder / REPORT,
-            state.rows,
+            run.folder / REPORT,
+            run.rows,
             self._gallery.cards(),
             detector.restore,
-            calibration.map_threshold(engine.group) if "peak" in calibration.state else None,
+            calibration.map_threshold(run.group) if "peak" in calibration.state else None,
             title="Evaluation" if outcomes else "Scores",
             about=detector.about,
             level=calibration.level,
-            alpha=engine.alpha,
+            alpha=run.alpha,
             calibration_cases=len(normal),
             statements=cohort.statements() if cohort else [],
             warnings=[test.statement() for test in cohort.drift if test.drifted] if cohort else [],
             subjects=cohort.subjects if cohort else [],
-            histogram=score_histogram(state.rows, normal),
-            in_blocks=detector.streamer is not None,
-            accuracy=accuracy_sections(outcomes, state.metrics),
+            histogram=score_histogram(run.rows, normal),
+            in_blocks=not detector.aggregation.whole_cases,
+            accuracy=accuracy_sections(outcomes, run.metrics),
         )
-        say(f"The report is {state.destination / REPORT}")
+        say(f"The report is {run.destination / REPORT}")

@@ -8,12 +8,12 @@ from pathlib import Path
 import torch
 from ignite.engine import Events
 
-from monai_ood.console import say
 from monai_ood.engines import FitEvents, OODTrainer
 from monai_ood.errors import InputError
-from monai_ood.model_folder import require_room, torch_bytes
-from monai_ood.settings import flag
-from monai_ood.storage import atomic_file, locked
+from monai_ood.model.folder import require_room, torch_bytes
+from monai_ood.support.console import say
+from monai_ood.support.settings import flag
+from monai_ood.support.storage import atomic_file, locked
 
 CHECKPOINT = ".checkpoint.pt"
 
@@ -21,7 +21,7 @@ CHECKPOINT = ".checkpoint.pt"
 class ModelSaver:
     """Saves the detector at the end, and a checkpoint meanwhile. Without a folder it does nothing.
 
-    A run resumes from the checkpoint only if its data and settings are the same. Attach it after the `Calibrator`.
+    A run resumes from the checkpoint only if its data and settings are the same.
 
     Args:
         interval: seconds between checkpoints.
@@ -36,7 +36,7 @@ class ModelSaver:
             engine.add_event_handler(FitEvents.BEFORE_READING, self._check)
             engine.add_event_handler(FitEvents.BEFORE_TRAINING, self._resume)
             engine.add_event_handler(Events.ITERATION_COMPLETED, self._checkpoint)
-            engine.add_event_handler(Events.COMPLETED, self._finish)
+            engine.add_event_handler(FitEvents.FINISHED, self._finish)
 
     def _check(self, engine: OODTrainer) -> None:
         require_room(self.folder, self.overwrite)

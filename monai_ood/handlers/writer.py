@@ -10,15 +10,15 @@ import numpy as np
 from ignite.engine import Events
 
 from monai_ood.cohort.subjects import is_dicom_patient, subject_names
-from monai_ood.console import count, say
 from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
+from monai_ood.model.result import Result
 from monai_ood.report.folder import require_own_key, results_folder
 from monai_ood.report.map_files import write_image
-from monai_ood.report.tables import write_table
-from monai_ood.result import Result
-from monai_ood.settings import flag
-from monai_ood.storage import atomic_file
+from monai_ood.support.console import count, say
+from monai_ood.support.settings import flag
+from monai_ood.support.storage import atomic_file
+from monai_ood.support.tables import write_table
 
 SCORES, FINDINGS, METRICS = "scores.csv", "findings.csv", "metrics.json"
 _COLUMNS = ("path", "status", "score", "p_value", "is_ood", "reason", "map")
@@ -29,8 +29,7 @@ _FAILURES_SHOWN = 20
 class ResultWriter:
     """Writes everything aside, and puts it in `folder` only when the run is complete.
 
-    Other handlers write their files to `engine.state.folder`, and call a case by `engine.state.names` and a
-    subject by `engine.state.subject_names`.
+    It sets the context's `folder`, and its pseudonyms.
 
     Args:
         maps: also write each case's map and mask, and `findings.csv`.
@@ -53,47 +52,41 @@ class ResultWriter:
     def _start(self, engine: OODEvaluator) -> None:
         if self.pseudonymise:
             require_own_key(self.key_file)
-        self._rows: list[dict[str, Any]] = []
+        run = engine.context
         self._findings: list[dict[str, Any]] = []
         self._failures = 0
-        engine.state.rows = self._rows
-        engine.state.names = {
-            case.name: f"case-{number:05d}" if self.pseudonymise else case.name
-            for number, case in enumerate(engine.cases, start=1)
-        }
-        engine.state.subject_names = subject_names(engine.cases, self.pseudonymise)
-        engine.state.destination = self.folder
-        inputs = (file for case in engine.cases for file in (*case.files, case.mask) if file)
-        engine.state.folder = engine.resources.enter_context(results_folder(self.folder, inputs))
+        if self.pseudonymise:
+            run.names = {case.name: f"case-{number:05d}" for number, case in enumerate(run.cases, start=1)}
+            run.subject_names = subject_names(run.cases, pseudonymise=True)
+        inputs = (file for case in run.cases for file in (*case.files, case.mask) if file)
+        run.folder, run.destination = engine.resources.enter_context(results_folder(self.folder, inputs)), self.folder
 
     def _add(self, engine: OODEvaluator) -> None:
-        for result in engine.state.output:
-            name = engine.state.names[result.path]
-            row = result.row() | {"path": name}
+        for number, result, row in engine.context.batch():
             if result.failed:
-                row["status"] = _scrubbed(result.status, result.case, name) if self.pseudonymise else result.status
+                if self.pseudonymise:
+                    row["status"] = _scrubbed(result.status, result.case, row["path"])
                 self._failures += 1
                 if self._failures <= _FAILURES_SHOWN:
                     say(row["status"])
             elif self.maps and result.map is not None:
-                row |= self._write_maps(engine.state.folder, result, name)
-            self._rows.append(row)
+                row |= self._write_maps(engine.context.folder, result, row["path"], number)
 
-    def _write_maps(self, folder: Path, result: Result, name: str) -> dict[str, Any]:
+    def _write_maps(self, folder: Path, result: Result, name: str, place: int) -> dict[str, Any]:
         assert result.map is not None and result.mask is not None
         readable = re.sub(r"[^\w-]+", "_", Path(name).name, flags=re.ASCII)[:80]
-        stem = f"{len(self._rows) + 1:05d}_{readable}"  # the number keeps two inputs of one name apart
+        stem = f"{place:05d}_{readable}"  # the number keeps two inputs of one name apart
         written = {
             "map": write_image(folder / "maps" / stem, result.map, result.affine),
             "mask": write_image(folder / "masks" / stem, result.mask.astype(np.uint8), result.affine),
         }
         for number, finding in enumerate(result.findings, start=1):
-            place = finding.position or (None, None, None)
+            position = finding.position or (None, None, None)
             values = (
                 name,
                 number,
                 finding.peak,
-                *place,
+                *position,
                 finding.volume_ml,
                 finding.pixels,
                 " ".join(map(str, finding.index)),
@@ -103,17 +96,17 @@ class ResultWriter:
         return names | {"findings": len(result.findings)}
 
     def _finish(self, engine: OODEvaluator) -> None:
-        state = engine.state
-        write_table(state.folder / SCORES, self._rows, _COLUMNS)
+        run = engine.context
+        write_table(run.folder / SCORES, run.rows, _COLUMNS)
         if self.maps:
-            write_table(state.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
+            write_table(run.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
         if self.pseudonymise:
             with atomic_file(self.key_file) as partial:
-                write_table(partial, (_key_row(case, state.names, state.subject_names) for case in engine.cases))
+                write_table(partial, (_key_row(case, run.names, run.subject_names) for case in run.cases))
             say(f"The key to the pseudonyms is {self.key_file}")
-        failed = f"; {state.failed:,} failed" if state.failed else ""
-        say(f"Scored {count(state.scored, 'case')}: {state.flagged:,} flagged at alpha {engine.alpha:g}{failed}")
-        reasons = Counter((row["reason"], row["explanation"]) for row in self._rows if row["reason"])
+        failed = f"; {run.failed:,} failed" if run.failed else ""
+        say(f"Scored {count(run.scored, 'case')}: {run.flagged:,} flagged at alpha {run.alpha:g}{failed}")
+        reasons = Counter((row["reason"], row["explanation"]) for row in run.rows if row["reason"])
         for (reason, explanation), number in reasons.most_common():
             say(f"  {number:,} for {reason!r}: {explanation}")
 

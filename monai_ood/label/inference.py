@@ -14,7 +14,7 @@ from monai_ood.data.formats.common import LPS_TO_RAS
 from monai_ood.errors import InputError
 from monai_ood.label.models import Models
 from monai_ood.report.map_files import write_image
-from monai_ood.settings import flag
+from monai_ood.support.settings import flag
 
 LABELS = {"anomaly": 1}
 _EXTENSIONS = (".nrrd", ".nii", ".nii.gz", ".mha")

@@ -4,12 +4,12 @@ import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
 from monai_ood.label.uploads import require_self_contained
-from monai_ood.model_folder import RECIPE
-from monai_ood.result import Result
-from monai_ood.storage import current
+from monai_ood.model.detector import Detector
+from monai_ood.model.folder import RECIPE
+from monai_ood.model.result import Result
+from monai_ood.support.storage import current
 
 
 class Model(NamedTuple):

@@ -10,12 +10,12 @@ from filelock import FileLock, Timeout
 from monailabel.interfaces.tasks.scoring import ScoringMethod
 from monailabel.interfaces.tasks.strategy import Strategy
 
-from monai_ood.console import progress
 from monai_ood.errors import InputError
 from monai_ood.label.models import Model, Models
 from monai_ood.label.normals import has_normal_mark
 from monai_ood.label.studies import Studies
-from monai_ood.result import OK
+from monai_ood.model.result import OK
+from monai_ood.support.console import progress
 
 KEY = "ood"  # in a study's info
 _SAVE_EVERY = 5  # seconds

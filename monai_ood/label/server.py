@@ -17,9 +17,9 @@ from monailabel.interfaces.exception import MONAILabelException
 from monailabel.interfaces.utils.app import app_instance
 from monailabel.utils.async_tasks.task import AsyncTask
 
-from monai_ood.console import count, say
 from monai_ood.errors import InputError
 from monai_ood.label.ranking import unscored
+from monai_ood.support.console import count, say
 
 _TASKS = ("scoring", "train", "batch_infer")
 

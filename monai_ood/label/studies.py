@@ -13,7 +13,7 @@ from monai_ood.data.files import OUTPUT_MARKERS
 from monai_ood.data.formats import suffix_of
 from monai_ood.errors import InputError
 from monai_ood.label.uploads import WHOLE_IMAGE_SUFFIXES, require_self_contained
-from monai_ood.storage import atomic_file
+from monai_ood.support.storage import atomic_file
 
 
 class Studies(LocalDatastore):

@@ -5,14 +5,14 @@ from typing import Any
 
 from monailabel.interfaces.tasks.train import TrainTask
 
-import monai_ood
+from monai_ood.api import fit
 from monai_ood.bundles import bundle_names, overlay_names
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
 from monai_ood.label.models import Models
 from monai_ood.label.normals import normal_cases
 from monai_ood.label.ranking import score_studies
 from monai_ood.label.studies import Studies
+from monai_ood.model.detector import Detector
 from monai_ood.parts import build, describe
 
 
@@ -41,7 +41,7 @@ class TrainOnNormals(TrainTask):
         settings = {name: request.get(name, default) for name, default in self.config().items()}
         settings |= {"out": self.models.next_folder(), "device": self.models.device}
         settings["keep_training_data"] = True  # where a method does; the model stays in the folder of those studies
-        monai_ood.fit(cases, bundle, method=method, overrides=self._same_design(detector), **settings)
+        fit(cases, bundle, method=method, overrides=self._same_design(detector), **settings)
         score_studies(self.models.latest(), datastore)
         return self.stats()
 
@@ -50,7 +50,7 @@ class TrainOnNormals(TrainTask):
         parts = {
             "preprocessing": detector.preprocessing,
             "network_def": detector.network,
-            "statistics": detector.inferer,
+            "statistics": detector.statistics,
             "score": detector.scorer,
         }
         copies = {key: partial(build, describe(part), self.models.trust_code) for key, part in parts.items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from monai_ood.losses.elbo import Batch, Loss, negative_elbo
+from monai_ood.losses.elbo import Batch, Loss, is_prepared, negative_elbo
 from monai_ood.networks import VAE
 from monai_ood.transforms.simple import Simplification
 
@@ -32,6 +32,8 @@ class BigeminalLoss(Loss):
         return batch if "simple" in batch else batch | {"simple": self.simplify(batch["image"])}
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
+        if not is_prepared(network, batch, "simple"):
+            return self.terms(network, batch)
         basic, simple = batch["image"], batch["simple"]
         prior_std = torch.cat([basic.new_ones(len(basic)), simple.new_full((len(simple),), float(self.simple_std))])
         # One pass, so that batch normalisation cannot tell the two sets apart.

@@ -7,10 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from monai_ood.grids import per_case
+from monai_ood.errors import InputError
+from monai_ood.grids import Batch, per_case
 from monai_ood.networks import VAE, Posterior
 
-Batch = dict[str, Tensor]
+_TAKEN = ("image", "simple")
 
 
 class Loss:
@@ -23,12 +24,31 @@ class Loss:
     def prepare(self, batch: Batch) -> Batch:
         return batch
 
+    def terms(self, network: Any, batch: Tensor | Mapping[str, Any]) -> dict[str, Tensor]:
+        """Both steps in one, for a loop of your own. `batch` is the images, or what a MONAI `DataLoader` gives."""
+        given = batch if isinstance(batch, Mapping) else {"image": batch}
+        plain = {name: torch.as_tensor(values).as_subclass(Tensor) for name, values in given.items() if name in _TAKEN}
+        images = plain["image"]
+        with torch.autocast(images.device.type, enabled=False):
+            prepared = self.prepare({"label": images.new_full(images.shape[:1], -1, dtype=torch.long)} | plain)
+        return self(network, prepared)
+
     def negatives(self, images: Tensor) -> Tensor:
         """What this loss teaches the network to tell from `images`; the images themselves if nothing."""
         return images
 
     def __call__(self, network: Any, batch: Batch) -> dict[str, Tensor]:
         raise NotImplementedError
+
+
+def is_prepared(network: Any, batch: Any, made_by_prepare: str) -> bool:
+    """Whether a loss was called with what `prepare` gives, and not with a batch straight from a loader."""
+    if isinstance(network, Tensor):
+        raise InputError(
+            "this loss runs the network itself. Give the trainer inferer=LossInferer(loss) and "
+            "loss_function=LossInferer.total, or call loss(network, images)"
+        )
+    return isinstance(batch, Mapping) and made_by_prepare in batch and type(batch["image"]) is Tensor
 
 
 def elbo_terms(
@@ -64,4 +84,6 @@ class ELBOLoss(Loss):
     """−ELBO(x) = KL(q(z|x) ‖ N(0, I)) − E_q[log p(x|z)] (Kingma and Welling, 2014)."""
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
+        if not is_prepared(network, batch, "image"):
+            return self.terms(network, batch)
         return {"loss": negative_elbo(network, batch["image"]).mean()}

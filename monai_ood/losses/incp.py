@@ -8,10 +8,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from monai_ood.grids import shrink
-from monai_ood.losses.elbo import Batch, Loss, elbo_terms, total
+from monai_ood.losses.elbo import Batch, Loss, elbo_terms, is_prepared, total
 from monai_ood.networks import VAE
 from monai_ood.networks.posterior import WIDE_STD
-from monai_ood.transforms.sized_lesions import Lesions
+from monai_ood.transforms import Lesions, LocalCorruption, StructuredCorruption
 
 
 @dataclass
@@ -25,7 +25,7 @@ class INCPLoss(Loss):
     one γ suits every size.
 
     Args:
-        whole: corrupts whole images.
+        whole: corrupts whole images. If neither this nor `local` is given, both get general corruptions.
         local: corrupts regions, and returns their mask too. A value above 1 in it is that pixel's weight.
         whole_share: the share of a batch that `whole` corrupts.
         local_share: the share that `local` corrupts, taken from the other end of the batch.
@@ -44,6 +44,10 @@ class INCPLoss(Loss):
     whole_weight: float = 0.1
     wide_std: float = WIDE_STD
 
+    def __post_init__(self) -> None:
+        if not (self.whole or self.local):
+            self.whole, self.local = StructuredCorruption(limits=None), LocalCorruption()
+
     def negatives(self, images: Tensor) -> Tensor:
         if self.whole:
             return self.whole(images)
@@ -52,10 +56,10 @@ class INCPLoss(Loss):
     def prepare(self, batch: Batch) -> Batch:
         targets = batch["image"].clone()
         whole, region = targets.new_zeros(len(targets), 1), torch.zeros_like(targets[:, :1])
-        if self.whole and (count := round(len(targets) * self.whole_share)):
+        if self.whole and (count := _share_of(len(targets), self.whole_share)):
             targets[:count], whole[:count] = self.whole(targets[:count]), 1
         inputs = targets.clone()
-        if self.local and (count := round(len(targets) * self.local_share)):
+        if self.local and (count := _share_of(len(targets), self.local_share)):
             if isinstance(self.local, Lesions):
                 places = batch["context"][-count:, -1:] if "context" in batch else None
                 corrupted = self.local(targets[-count:], float(batch.get("pixel_mm", 0)), places)
@@ -65,6 +69,8 @@ class INCPLoss(Loss):
         return batch | {"image": inputs, "target": targets, "whole": whole, "region": region}
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
+        if not is_prepared(network, batch, "target"):
+            return self.terms(network, batch)
         posteriors = network.encode(*(batch[name] for name in ("image", "context") if name in batch)).posteriors
         emphasis = {
             name: batch["whole"] if name == "vector" else shrink(batch["region"], q.mean.shape[2:])
@@ -86,3 +92,8 @@ class INCPLoss(Loss):
             contrast = contrast + weight * entropy
         loss = float(self.gamma) * (incp_kl + float(self.contrast) * contrast) - elbo
         return {"loss": loss, "elbo": elbo, "incp_kl": incp_kl, "contrast": contrast}
+
+
+def _share_of(cases: int, share: float) -> int:
+    """Where a batch is too small for its share, it gets one negative now and then."""
+    return round(cases * share) or int(share > 0 and torch.rand(()) < cases * share)

@@ -1,6 +1,7 @@
 """Networks."""
 
 from monai_ood.networks.posterior import Posterior
+from monai_ood.networks.several import Networks
 from monai_ood.networks.vae import VAE
 
-__all__ = ["VAE", "Posterior"]
+__all__ = ["VAE", "Networks", "Posterior"]

@@ -1,11 +1,11 @@
 """Layers that the encoder and the decoder share."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from monai.networks.layers import Norm
+from monai.networks.utils import pixelshuffle, pixelunshuffle
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -54,27 +54,19 @@ def doubled(hidden: Tensor, size: Sequence[int]) -> Tensor:
 def fold(images: Tensor, patch: int) -> Tensor:
     """Move each patch into the channels: thin full-resolution convolutions are the slowest kind."""
     padding = [amount for length in reversed(images.shape[2:]) for amount in (0, -length % patch)]
-    if any(padding):
+    if torch.jit.is_tracing() or any(padding):  # a trace must serve other sizes too
         images = functional.pad(images, padding, mode="replicate")
-    batch, channels, *size = images.shape
-    grid = [length // patch for length in size]
-    split = images.reshape(batch, channels, *[part for length in grid for part in (length, patch)])
-    folded = split.permute(0, 1, *range(3, split.ndim, 2), *range(2, split.ndim, 2)).reshape(batch, -1, *grid)
+    folded = pixelunshuffle(images, images.ndim - 2, patch)
     return folded.contiguous(memory_format=channels_last(folded.ndim))
 
 
 def unfold(folded: Tensor, patch: int, size: Sequence[int]) -> Tensor:
     """The inverse of `fold`, cropped to `size`."""
-    batch, _, *grid = folded.shape
-    dims = len(grid)
-    split = folded.reshape(batch, -1, *[patch] * dims, *grid)
-    order = [axis for dim in range(dims) for axis in (2 + dims + dim, 2 + dim)]
-    images = split.permute(0, 1, *order).reshape(batch, -1, *[length * patch for length in grid])
-    return images[tuple(slice(length) for length in (batch, images.shape[1], *size))]
+    return pixelshuffle(folded, folded.ndim - 2, patch)[:, :, *map(slice, size)]
 
 
 def level_size(size: Sequence[int], patch: int, level: int) -> list[int]:
-    return [math.ceil(length / (patch * 2**level)) for length in size]
+    return [(length - 1) // (patch * 2**level) + 1 for length in size]
 
 
 def for_device(network: nn.Module, device: torch.device) -> nn.Module:

@@ -1,11 +1,13 @@
 """One variational autoencoder for signals, pictures and volumes."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
 import torch
+from monai.networks import eval_mode
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -95,11 +97,8 @@ class VAE(nn.Module, Part):
             a_patch = spatial_channels * (patch**spatial_dims if fine_latent else 1)
             self.to_spatial = convolution(spatial_dims, channels[0], 2 * a_patch, 1)
             self.from_spatial = convolution(spatial_dims, a_patch, widths[0], 1)
-        # Where nothing else works at the first level, a last convolution one level down does the same, less thinly.
-        self._last_level = int(self.depth > 1 and not (extra_blocks or spatial_channels))
-        values = folded * self.outputs * 2 ** (spatial_dims * self._last_level)
         # Something must look at neighbours after the last enlargement, or the image would come out in blocks.
-        last = convolution(spatial_dims, widths[0], values, 1 if extra_blocks else 3)
+        last = convolution(spatial_dims, widths[0], folded * self.outputs, 1 if extra_blocks else 3)
         self.to_image = nn.Sequential(*extra(widths[0]), last)
 
     def encode(self, images: Tensor, context: Tensor | None = None) -> Encoding:
@@ -126,19 +125,18 @@ class VAE(nn.Module, Part):
         return Encoding(posteriors, features.float())
 
     def decode(self, latents: Mapping[str, Tensor], size: Sequence[int]) -> Tensor:
-        parts = []
-        if self.vector_size:
-            hidden = self.from_vector(latents["vector"]).unflatten(1, (*[self.grid] * self.spatial_dims, -1))
-            hidden = functional.interpolate(hidden.movedim(-1, 1), level_size(size, self.patch, self.depth - 1))
-            for level in reversed(range(self.depth - 1)):
-                hidden = self.expand[level](hidden)
-                if level >= self._last_level:
-                    hidden = doubled(hidden, level_size(size, self.patch, level))
-            parts.append(hidden)
+        parts = [self.expanded(latents["vector"], size)] if self.vector_size else []
         if self.spatial_channels:
             spatial = fold(latents["spatial"], self.patch) if self.fine_latent else latents["spatial"]
             parts.append(self.from_spatial(spatial.contiguous(memory_format=channels_last(spatial.ndim))))
-        return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch * 2**self._last_level, size).float()
+        return unfold(self.to_image(sum(parts[1:], parts[0])), self.patch, size).float()
+
+    def expanded(self, vector: Tensor, size: Sequence[int], to_level: int = 0) -> Tensor:
+        hidden = self.from_vector(vector).unflatten(1, (*[self.grid] * self.spatial_dims, -1))
+        hidden = functional.interpolate(hidden.movedim(-1, 1), level_size(size, self.patch, self.depth - 1))
+        for level in reversed(range(to_level, self.depth - 1)):
+            hidden = doubled(self.expand[level](hidden), level_size(size, self.patch, level))
+        return hidden
 
     def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
         """log p(x|z) for each value: the mass of one of 255 grey levels, which is negative as for discrete data."""
@@ -154,6 +152,13 @@ class VAE(nn.Module, Part):
     def forward(self, images: Tensor) -> Tensor:
         means = {name: posterior.mean for name, posterior in self.encode(images).posteriors.items()}
         return self.expected(self.decode(means, images.shape[2:]))
+
+    def __prepare_scriptable__(self) -> nn.Module:
+        """For `torch.jit.script`, and so `monai.bundle ckpt_export`: `forward` as a traced graph, of any size."""
+        size = self.context_size or [self.patch * 2 ** (self.depth - 1) * (self.grid + 1) + 1] * self.spatial_dims
+        example = torch.rand(2, self.in_channels, *size, device=next(self.parameters()).device)
+        with eval_mode(self), warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):
+            return torch.jit.trace(self, example, check_trace=False)
 
 
 def _posterior(parameters: Tensor) -> Posterior:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from monai_ood.errors import InputError
-from monai_ood.storage import atomic_folder, locked, settle
+from monai_ood.support.storage import atomic_folder, locked, settle
 
 _MANIFEST = ".written.json"
 _MARKER = ".monai-ood"  # a folder with this file is not searched for cases

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from monai_ood.data.case import Case
+from monai_ood.data.case import START, STOP, Case
 from monai_ood.errors import InputError
+from monai_ood.model.result import Result
 from monai_ood.report.colours import common_scales
 from monai_ood.report.drawing import draw_sheet, encoded
 from monai_ood.report.views import View, cut_views, signal_view, stretch_of
-from monai_ood.result import Result
 
 SHOWN = 12
 Restore = Callable[[Case], tuple[np.ndarray, np.ndarray]]
@@ -41,8 +41,6 @@ def views_of(result: Result, restore: Restore) -> list[View]:
 
 def _signal_view(result: Result, anomaly: np.ndarray, restore: Restore) -> View:
     """Only the stretch that is drawn is read: a recording may not fit into memory."""
-    from monai_ood.eeg.blocks import START, STOP  # that package imports the handlers, which import this module
-
     place = result.case.place  # where the case is one block of a recording
     stretch = stretch_of(anomaly, place.get(START, 0), place.get(STOP, len(anomaly)))
     part = replace(result.case, place={START: stretch.start, STOP: stretch.stop})

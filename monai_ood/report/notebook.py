@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from monai_ood.console import count
 from monai_ood.errors import InputError
+from monai_ood.model.result import Result
 from monai_ood.report.colours import common_scales
 from monai_ood.report.drawing import draw_sheet, encoded
 from monai_ood.report.gallery import oddest_first, views_of
-from monai_ood.result import Result
+from monai_ood.support.console import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,9 +8,9 @@ from typing import Any
 
 import jinja2
 
+from monai_ood.model.result import OK, SKIPPED
 from monai_ood.report.colours import HEAT, hottest
 from monai_ood.report.gallery import Card, Restore, illustrated, oddest_first
-from monai_ood.result import OK, SKIPPED
 
 REPORT = "report.html"
 MOST_ROWS = 20_000  # in the table of cases; a quarter as many in the others. The CSV files have all.
@@ -35,6 +35,7 @@ _SUBJECT_COLUMNS = {
     "p_value": "p-value",
     "is_ood": "Flagged",
     "cases": "Cases",
+    "cells": "Cells",
     "flagged": "Flagged cases",
     "failed": "Failed cases",
     "worst_case": "Oddest case",

@@ -6,8 +6,10 @@ from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
 from monai_ood.scores.heads import HeadScore
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
+from monai_ood.scores.residuals import ResidualStatistics
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatistic
 from monai_ood.scores.shape import Displaced, Missing
+from monai_ood.scores.sources import Sources
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
 
 __all__ = [
@@ -26,8 +28,10 @@ __all__ = [
     "OffPattern",
     "OutOfRange",
     "Reference",
+    "ResidualStatistics",
     "Score",
     "SingleStatistic",
+    "Sources",
     "Statistics",
     "StatisticsInferer",
     "VAEStatistics",

@@ -42,7 +42,7 @@ def shading(images: Tensor, lesions: Tensor | None = None) -> Tensor:
     if lesions is not None:
         tissue = tissue * (1 - 5 * shrink(lesions, values.shape[2:])).clamp(min=1e-3)
     weights = tissue
-    width = images.new_full((len(images), dims), _SHADING_WIDTH)
+    width = images.new_full((images.shape[0], dims), _SHADING_WIDTH)
     for _ in range(4):
         surface = blur(shrink(values * weights, grid), width) / (blur(shrink(weights, grid), width) + 1e-6)
         weights = tissue * (0.02 + torch.sigmoid(100 * (values - enlarge(surface, values.shape[2:]))))

@@ -1,22 +1,17 @@
 """Conformal p-values, and the map's threshold, from normal cases that nothing else was fitted on."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from monai_ood.console import count
 from monai_ood.errors import InputError
 from monai_ood.parts import Part
+from monai_ood.support.alpha import cases_needed
+from monai_ood.support.console import count
 
 P_VALUES = {"score": "p_value", "local": "p_local", "whole": "p_whole"}
-
-
-def cases_needed(alpha: float) -> int:
-    """With n calibration cases the smallest p-value is 1 / (n + 1)."""
-    return math.ceil(1 / alpha - 1 - 1e-9)
 
 
 @dataclass

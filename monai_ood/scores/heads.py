@@ -10,7 +10,8 @@ from functools import partial
 
 from monai_ood.scores.combined import CombinedScore
 from monai_ood.scores.evidence import Atypical, Evidence, Large
-from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
+from monai_ood.scores.ranges import Measured, NormalRanges, OffPattern, OutOfRange
+from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
 from monai_ood.scores.shape import Displaced, Missing
 
@@ -88,3 +89,12 @@ class HeadScore(CombinedScore):
         )
         self.local, self.whole = self.local or local, self.whole or whole
         self.reported = self.reported or [NormalRanges(names, ["sharpness"], axes), ELBORatio(), INCPKLRatio()]
+
+    def fit(self, reference: Reference) -> None:
+        if not reference.measures:  # a preprocessing that takes none leaves the faults in the image
+            self.local, self.whole = (
+                [item for item in own if not isinstance(item, Measured)] for own in (self.local, self.whole)
+            )
+            self.whole = self.whole or [Atypical(["spectrum"], ridge=0.01), Atypical(["shading"], ridge=0.5)]
+            self.reported = [score for score in self.reported if not isinstance(score, NormalRanges)]
+        super().fit(reference)

@@ -46,6 +46,20 @@ def fixed_noise(like: Tensor, draw: int = 0) -> Tensor:
     return torch.randn(like.shape[1:], generator=generator).to(like.device).expand_as(like)
 
 
+def error_map(residual: Tensor) -> Tensor:
+    return shrink(residual.abs().mean(1, keepdim=True), coarser(residual.shape[2:], 4))
+
+
+def errors_by_scale(residual: Tensor) -> Tensor:
+    errors = [shrink(residual, coarser(residual.shape[2:], scale)).square().flatten(1).mean(1) for scale in (1, 2, 4)]
+    return (torch.stack(errors, 1) + 1e-9).log()
+
+
+def peak_of(maps: Tensor, share: float) -> Tensor:
+    """The mean of each map's highest values."""
+    return maps.flatten(1).topk(max(1, round(share * maps.shape[1:].numel()))).values.mean(1)
+
+
 @dataclass
 class VAEStatistics(StatisticsInferer):
     """The separate statistics of a VAE.
@@ -72,7 +86,6 @@ class VAEStatistics(StatisticsInferer):
         noise = {name: fixed_noise(q.mean) for name, q in posteriors.items()}
         decoded, likelihood, divergences = elbo_terms(network, posteriors, inputs, noise=noise)
         residual, size = network.expected(decoded) - inputs, inputs.shape[2:]
-        errors = [shrink(residual, coarser(size, scale)).square().flatten(1).mean(1) for scale in (1, 2, 4)]
         whole = posteriors["vector" if "vector" in posteriors else "spatial"]
         kl = total(*divergences.values())
 
@@ -80,7 +93,7 @@ class VAEStatistics(StatisticsInferer):
             evidence = self._doubt_map(inputs, network, posteriors["spatial"])
             anomaly = lesions = enlarge(evidence, size).sigmoid()
         else:
-            evidence = shrink(residual.abs().mean(1, keepdim=True), coarser(size, 4))
+            evidence = error_map(residual)
             anomaly, lesions = enlarge(evidence, size), None
         return appearance(inputs, lesions) | {
             "elbo": likelihood - kl,
@@ -89,9 +102,9 @@ class VAEStatistics(StatisticsInferer):
             "incp_kl": total(whole.incp_kl(self.wide_std)),
             "doubt": whole.doubt(self.wide_std).flatten(1).mean(1),
             "latent_norm": total(whole.mean.square()).log(),
-            "residuals": (torch.stack(errors, 1) + 1e-9).log(),
+            "residuals": errors_by_scale(residual),
             "features": features,
-            "local": evidence.flatten(1).topk(max(1, round(self.peak * evidence[0].numel()))).values.mean(1),
+            "local": peak_of(evidence, self.peak),
             "map": anomaly,
         }
 

@@ -1,6 +1,7 @@
 """Preprocessing of single cases; augmentation, negatives and simple sets on whole batches."""
 
 from monai_ood.transforms.augmentation import Augmentation
+from monai_ood.transforms.composed import Composed
 from monai_ood.transforms.corruptions import GaussianNoise, StructuredCorruption
 from monai_ood.transforms.head_slices import HeadSlices
 from monai_ood.transforms.head_volumes import HeadVolumes
@@ -12,6 +13,7 @@ from monai_ood.transforms.sized_lesions import Lesions
 
 __all__ = [
     "Augmentation",
+    "Composed",
     "GaussianNoise",
     "HeadSlices",
     "HeadVolumes",

@@ -68,7 +68,7 @@ def blur(images: Tensor, std: Tensor) -> Tensor:
         steps = torch.arange(length, device=images.device)
         weights = torch.softmax(-0.5 * ((steps[:, None] - steps) / std[:, axis, None, None]).square().clamp(max=60), 1)
         moved = images.movedim(axis + 2, -1)
-        images = (moved.reshape(len(images), -1, length) @ weights).reshape(moved.shape).movedim(-1, axis + 2)
+        images = (moved.reshape(images.shape[0], -1, length) @ weights).reshape(moved.shape).movedim(-1, axis + 2)
     return images
 
 

@@ -3,17 +3,24 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Protocol
 
 import torch
 from monai.data import MetaTensor
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.data.case import Case
-from monai_ood.data.reading import read_case
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.parts import Part
+
+
+class Readable(Protocol):
+    """A case, as far as this layer knows of one."""
+
+    @property
+    def name(self) -> str: ...
+
+    def read(self, spatial_dims: int) -> MetaTensor: ...
 
 
 @dataclass
@@ -27,22 +34,26 @@ class Prepared:
 class Preprocessing(Part):
     """Learns its grid from training images, then puts any image on it."""
 
-    spatial_dims: ClassVar[int]  # of the network
-    levels: ClassVar[tuple[str, ...]]  # what it takes: "signal", "picture", "volume"
+    spatial_dims: int  # of the network
+    levels: tuple[str, ...]  # what it takes: "signal", "picture", "volume"
     examples: ClassVar[int] = 200  # `fit` needs no more images than this
     one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
     bounded: ClassVar[bool] = False  # whether its values run from 0 for black to 1 for white
     channels: int | None
     measures: Mapping[str, Sequence[int]] | None = None  # the shape of each thing that it measures on a case
 
-    def divide(self, cases: list[Case], fitting: bool) -> list[Case]:
+    def divide(self, cases: list[Any], fitting: bool) -> list[Any]:
         """Where one file holds many cases, such as the cells of a slide, replace it by them."""
         return cases
 
-    def read(self, case: Case) -> MetaTensor:
-        return read_case(case, self.spatial_dims)
+    def undivided(self, cases: Sequence[Any]) -> list[Any]:
+        """The cases that `divide` cut up for a fit only, and that a test set would hold whole."""
+        return []
 
-    def read_checked(self, case: Case) -> tuple[MetaTensor, str]:
+    def read(self, case: Any) -> MetaTensor:
+        return case.read(self.spatial_dims)
+
+    def read_checked(self, case: Readable) -> tuple[MetaTensor, str]:
         """The image and its level. Errors name the case."""
         image = self.read(case)
         with about(case.name):

@@ -27,7 +27,12 @@ def test_the_contract_holds_for_crops_and_fields(method, crops, detector, tmp_pa
     for number, crop in enumerate(NORMAL[:2] + ODD):
         save(crop, tmp_path / "test" / f"{number}.png")
     save(draw_smear([("round", 50, 60), ("lobed", 150, 90)], 200, 140), tmp_path / "test" / "0-field.png")
-    check_contract(detector if method == "incp" else fit_cells(crops, 10, method=method), tmp_path / "test", tmp_path)
+    check_contract(
+        detector if method == "incp" else fit_cells(crops, 10, method=method),
+        tmp_path / "test",
+        tmp_path,
+        method == "incp",
+    )
 
 
 def test_odd_cells_are_flagged_and_normal_ones_get_their_class(detector):

@@ -7,11 +7,11 @@ import pytest
 
 import monai_ood
 from monai_ood import InputError
-from monai_ood.cohort import crossfitting
-from monai_ood.cohort.review_list import COLUMNS, review_rows
+from monai_ood.auditing import crossfitting
+from monai_ood.auditing.review_list import COLUMNS, review_rows
 from monai_ood.data.finding import find_cases
 from monai_ood.engines import OODTrainer
-from monai_ood.report.tables import write_table
+from monai_ood.support.tables import write_table
 from tests.data.writers import noise, write_dicom_series, write_nifti
 from tests.support import SMALL, all_bytes, command, quick_fit, read_rows, write_rows
 

@@ -23,7 +23,7 @@ def loaded(inputs, alpha=0.05):
 
 
 def test_the_contract_with_incp(segment_detector, segments, tmp_path):
-    check_contract(segment_detector, segments / "test", tmp_path)
+    check_contract(segment_detector, segments / "test", tmp_path, commands=True)
 
 
 def test_the_contract_with_bigeminal(segments, tmp_path):

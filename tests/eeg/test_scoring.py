@@ -10,7 +10,7 @@ import monai_ood
 from monai_ood import InputError
 from monai_ood.data.finding import find_cases
 from monai_ood.data.reading import read_case
-from monai_ood.eeg import recording, streaming
+from monai_ood.eeg import aggregation, recording
 from tests.eeg.signals import NAMES, at_rate, background, with_burst, write_edf
 from tests.support import all_bytes, command, quick_fit, read_rows, write_rows
 
@@ -123,7 +123,7 @@ def test_reading_in_pieces_changes_nothing(detector, suffix, tmp_path, monkeypat
         np.savetxt(path, ABNORMAL[::-1].T, header="O1 C4 C3", comments="")
     whole = detector.score(path)
     monkeypatch.setattr(recording, "SMALL_FILE", 20_000)
-    monkeypatch.setattr(streaming, "VALUES_A_BATCH", 5000)
+    monkeypatch.setattr(aggregation, "VALUES_A_BATCH", 5000)
     np.testing.assert_allclose(detector.score(path).map, whole.map, atol=0.01)
 
 
@@ -139,7 +139,7 @@ def test_a_span_of_an_edf_with_a_slow_channel_is_that_of_the_whole(tmp_path, mon
 def test_memory_does_not_grow_with_the_recording(detector, tmp_path, monkeypatch):
     values = np.tile(at_rate(background(60, 6), 1000), 20)
     path = write_edf(tmp_path / "long.edf", values, 1000)
-    monkeypatch.setattr(streaming, "VALUES_A_BATCH", 2**14)
+    monkeypatch.setattr(aggregation, "VALUES_A_BATCH", 2**14)
     tracemalloc.start()
     try:
         assert detector.score(path).parts["duration_s"] == 1200

@@ -10,7 +10,7 @@ import numpy as np
 from monai_ood import Detector
 from monai_ood.cells.drawing import draw_crop
 from monai_ood.data.phantoms import write_phantom_task
-from monai_ood.model_folder import FITTED, FORMAT_VERSION, RECIPE, WEIGHTS
+from monai_ood.model.folder import FITTED, FORMAT_VERSION, RECIPE, WEIGHTS
 from tests.cells.files import save
 from tests.eeg.signals import background, with_burst, write_edf
 from tests.support import quick_fit, write_rows

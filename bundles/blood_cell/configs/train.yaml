@@ -32,7 +32,8 @@ loss:
   views: {_target_: monai_ood.cells.CellViews}
   malform: {_target_: monai_ood.cells.Malformation}
 statistics: {_target_: monai_ood.cells.CellStatistics}
-score: {_target_: monai_ood.cells.CellScore}
+score: &own {_target_: monai_ood.cells.CellScore}
+combined: *own  # what --score combined restores
 
 train:
   dataset:
@@ -43,12 +44,15 @@ train:
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
+    spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    - {_target_: monai_ood.handlers.ProgressBar}
-    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
-    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
-    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+    _target_: monai_ood.handlers.fit_handlers
+    statistics: "@train#inferer"
+    score: "@score"
+    folder: "@output_dir"
+    overwrite: "@overwrite"
+    aggregation: {_target_: monai_ood.cells.CellCounts}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: blood_cell, method: incp}
@@ -70,4 +74,4 @@ train:
 initialize:
   - $workflow.check_overrides()
 run:
-  - $workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir, @bundle_root)

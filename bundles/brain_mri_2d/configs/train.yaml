@@ -55,7 +55,8 @@ loss:
     darker: 0.25  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
 statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25}
-score: {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
+score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
+combined: *own  # what --score combined restores
 
 train:
   dataset:
@@ -66,12 +67,14 @@ train:
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
+    spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    - {_target_: monai_ood.handlers.ProgressBar}
-    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
-    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
-    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+    _target_: monai_ood.handlers.fit_handlers
+    statistics: "@train#inferer"
+    score: "@score"
+    folder: "@output_dir"
+    overwrite: "@overwrite"
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: brain_mri_2d, method: incp}
@@ -93,4 +96,4 @@ train:
 initialize:
   - $workflow.check_overrides()
 run:
-  - $workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir, @bundle_root)

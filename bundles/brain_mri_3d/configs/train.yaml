@@ -48,7 +48,8 @@ loss:
   local: {_target_: monai_ood.transforms.Lesions}
   local_share: 1
 statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.00004, offset: 1.5}
-score: {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
+score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
+combined: *own  # what --score combined restores
 
 train:
   dataset:
@@ -59,12 +60,14 @@ train:
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
+    spatial_dims: 3
   inferer: "@statistics"
   handlers:
-    - {_target_: monai_ood.handlers.ProgressBar}
-    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
-    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
-    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+    _target_: monai_ood.handlers.fit_handlers
+    statistics: "@train#inferer"
+    score: "@score"
+    folder: "@output_dir"
+    overwrite: "@overwrite"
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: brain_mri_3d, method: incp}
@@ -86,4 +89,4 @@ train:
 initialize:
   - $workflow.check_overrides()
 run:
-  - $workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir, @bundle_root)

@@ -40,13 +40,14 @@ loss:
   whole_weight: 0.3
   local: {_target_: monai_ood.eeg.LocalSignalCorruption}
 statistics: {_target_: monai_ood.eeg.SignalStatistics, peak: 0.1}
-score:
+score: &own
   _target_: monai_ood.scores.CombinedScore
   local:
     - {_target_: monai_ood.scores.Large, name: local, weight: 0.3}
   whole:
     - {_target_: monai_ood.scores.Large, name: doubt}
     - {_target_: monai_ood.eeg.Mixture, names: [bands, amplitude, waveform]}
+combined: *own  # what --score combined restores
 
 train:
   dataset:
@@ -57,12 +58,15 @@ train:
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
+    spatial_dims: 1
   inferer: "@statistics"
   handlers:
-    - {_target_: monai_ood.handlers.ProgressBar}
-    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
-    - {_target_: monai_ood.eeg.BlockCalibrator, inferer: "@train#inferer", score: "@score"}
-    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+    _target_: monai_ood.handlers.fit_handlers
+    statistics: "@train#inferer"
+    score: "@score"
+    folder: "@output_dir"
+    overwrite: "@overwrite"
+    aggregation: {_target_: monai_ood.eeg.StrongestBlock}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: eeg, method: incp}
@@ -84,4 +88,4 @@ train:
 initialize:
   - $workflow.check_overrides()
 run:
-  - $workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir, @bundle_root)

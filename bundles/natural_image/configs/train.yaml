@@ -37,7 +37,8 @@ loss:
   local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.08, 0.5]}
   local_share: 0.375
 statistics: {_target_: monai_ood.scores.VAEStatistics}
-score: {_target_: monai_ood.scores.CombinedScore}
+score: &own {_target_: monai_ood.scores.CombinedScore}
+combined: *own  # what --score combined restores
 
 train:
   dataset:
@@ -48,12 +49,14 @@ train:
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
+    spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    - {_target_: monai_ood.handlers.ProgressBar}
-    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
-    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score"}
-    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
+    _target_: monai_ood.handlers.fit_handlers
+    statistics: "@train#inferer"
+    score: "@score"
+    folder: "@output_dir"
+    overwrite: "@overwrite"
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: natural_image, method: incp}
@@ -76,4 +79,4 @@ train:
 initialize:
   - $workflow.check_overrides()
 run:
-  - $workflow.run(@train#trainer, @output_dir)
+  - $workflow.run(@train#trainer, @output_dir, @bundle_root)

@@ -12,9 +12,9 @@ from monai_ood.benchmark.studies.likelihood import likelihood
 from monai_ood.benchmark.studies.noise import noise_levels, noise_protocol
 from monai_ood.benchmark.studies.reconstruction import latents, reconstruction
 from monai_ood.benchmark.tables import write_csv
-from monai_ood.console import say
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError, about
+from monai_ood.model.detector import Detector
+from monai_ood.support.console import say
 
 STUDIES: dict[str, Callable[..., list[dict[str, Any]]]] = {
     study.__name__: study for study in (noise_protocol, noise_levels, likelihood, reconstruction, latents)

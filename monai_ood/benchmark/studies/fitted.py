@@ -10,9 +10,9 @@ from torch import Tensor
 
 from monai_ood.benchmark.plan import Run
 from monai_ood.data.task import NORMAL, Task, kind_of
-from monai_ood.detector import Detector
 from monai_ood.errors import InputError
-from monai_ood.measuring import measure_all
+from monai_ood.model.detector import Detector
+from monai_ood.model.measuring import measure_all
 from monai_ood.scores import Statistics
 from monai_ood.scores.reference import Measure
 

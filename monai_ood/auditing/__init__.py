@@ -1,0 +1,1 @@
+"""Finding the odd cases where none is known to be normal."""

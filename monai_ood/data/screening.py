@@ -1,0 +1,54 @@
+"""Reading cases once to learn which can be used, and whether a model has seen them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from monai_ood.data.case import Case
+from monai_ood.data.identity import SeenCases, content_digest
+from monai_ood.errors import InputError
+from monai_ood.support.console import count, progress
+from monai_ood.transforms.preprocessing import Preprocessing
+
+_PROBLEMS_SHOWN = 20
+
+
+@dataclass
+class Screened:
+    digests: dict[Case, str]  # of the usable cases, in order
+    problems: dict[Case, str]  # why each other case is not
+    level: str
+
+
+def screen(cases: list[Case], preprocessing: Preprocessing) -> Screened:
+    """Skipped cases are left out. The level is that of most cases."""
+    digests, levels, problems = {}, {}, {}
+    for case in progress([case for case in cases if not case.skipped], "Reading", "case"):
+        try:
+            image, levels[case] = preprocessing.read_checked(case)
+            digests[case] = content_digest(image)
+        except InputError as error:
+            problems[case] = str(error)
+    usual = Counter(levels.values()).most_common(1)[0][0] if levels else ""
+    for case, level in levels.items():
+        if level != usual:
+            problems[case] = f"{case.name}: it is a {level}, and most cases are {usual}s"
+            del digests[case]
+    return Screened(digests, problems, usual)
+
+
+def leak(seen: SeenCases, case: Case, digest: str | None) -> str | None:
+    """How the model has seen this case, if it has."""
+    if seen.has_subject(case.subject):
+        return f"{case.name}: its subject was in the training set"
+    return f"{case.name}: this image was in the training set" if digest and seen.has_image(digest) else None
+
+
+def refuse_leaks(seen: SeenCases, digests: Mapping[Case, str]) -> None:
+    leaks = [message for case, digest in digests.items() if (message := leak(seen, case, digest))]
+    refuse(leaks, "went into fitting this model, and would make its p-values too small")
+
+
+def refuse(problems: list[str], reason: str) -> None:
+    if problems:
+        raise InputError("\n".join([f"{count(len(problems), 'case')} {reason}:", *problems[:_PROBLEMS_SHOWN]]))

@@ -1,0 +1,142 @@
+"""How items add up to a case, and cases to a subject."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from scipy import stats
+from torch import Tensor
+
+from monai_ood.data.case import Case
+from monai_ood.data.store import ItemStore
+from monai_ood.errors import InputError, about
+from monai_ood.model.measuring import VALUES_A_BATCH, measure_all, measure_cases
+from monai_ood.model.result import SKIPPED, Result, Row
+from monai_ood.parts import Part
+from monai_ood.scores import Calibration, Statistics
+from monai_ood.transforms import Prepared
+
+if TYPE_CHECKING:
+    from monai_ood.model.detector import Detector
+
+
+class _Waiting(NamedTuple):
+    result: Result
+    prepared: Prepared | None
+
+
+@dataclass
+class Aggregation(Part):
+    """A case is one item, or slices of which the worst gives its local evidence and the mean the rest.
+
+    A subject's p-value is Hommel's over its cases. Recordings and blood cells have rules of their own.
+    """
+
+    # Whether a calibration case is a case as it is scored. If not, scores and p-values of the two cannot be compared.
+    whole_cases: ClassVar[bool] = True
+
+    def pieces(self, cases: ItemStore) -> ItemStore:
+        """What the score judges one at a time, and so is fitted on."""
+        return cases
+
+    def fit(self, detector: "Detector", held_out: Iterable[Tensor]) -> None:
+        """Learn from preprocessed cases that neither the network nor the calibration uses."""
+
+    def scores(self, detector: "Detector", cases: Iterable[Tensor]) -> Statistics:
+        """The score and its parts for preprocessed cases, and each one's `peak` if there is a map."""
+        statistics = measure_all(detector.measure, cases, detector.device)
+        return detector.scorer(statistics) | {name: statistics[name] for name in ("peak",) if name in statistics}
+
+    def adapt(self, calibration_scores: Statistics) -> None:
+        """Learn from the `scores` of the calibration cases whatever decides nothing."""
+
+    def results(
+        self, detector: "Detector", cases: list[Case], alpha: float, group: str | None
+    ) -> Iterator[list[Result]]:
+        """In order, a few at a time, in bounded memory."""
+        waiting, values = [], 0
+        for case in cases:
+            waiting.append(entry := _prepared(detector, case))
+            values += entry.prepared.items.numel() if entry.prepared else 0
+            if values >= VALUES_A_BATCH:
+                yield _decided(detector, waiting, alpha, group)
+                waiting, values = [], 0
+        if waiting:
+            yield _decided(detector, waiting, alpha, group)
+
+    def subject_of(self, case: Case) -> str | None:
+        """Whose row in `subjects.csv` a case counts for; one without a subject is its own."""
+        return case.subject or case.name
+
+    def subject(
+        self, own: Sequence[tuple[Case, Row]], calibration: Calibration, alpha: float, group: str | None
+    ) -> Row:
+        """The answer for one subject, from the rows of its cases."""
+        scored = [row for _, row in own if row["score"] is not None]
+        counts = {"cases": len(own), "failed": len(own) - len(scored), "flagged": sum(row["is_ood"] for row in scored)}
+        if not scored:
+            return counts | dict.fromkeys(("p_value", "is_ood", "worst_score", "worst_case"))
+        worst = min(scored, key=lambda row: (row["p_value"], -row["score"]))
+        p_value = subject_p_value([row["p_value"] for row in scored])
+        decision = {"p_value": p_value, "is_ood": p_value <= alpha}
+        return counts | decision | {"worst_score": worst["score"], "worst_case": worst["path"]}
+
+
+def subject_p_value(p_values: Sequence[float]) -> float:
+    """For "all these cases are normal", by Hommel's test (1983), which holds however the cases depend on each other.
+
+    The smallest p-value would not do: at alpha 0.05 it flags nearly every normal subject with a hundred slices.
+    """
+    return float(stats.false_discovery_control(p_values, method="by").min())
+
+
+def _prepared(detector: "Detector", case: Case) -> _Waiting:
+    if case.skipped:
+        return _Waiting(Result(case, SKIPPED), None)
+    try:
+        image, level = detector.preprocessing.read_checked(case)
+        with about(case.name):
+            if level != detector.calibration.level:
+                raise InputError(
+                    f"it is a {level}, and this model is calibrated on {detector.calibration.level}s, so its "
+                    f"p-value would be wrong. Fit or calibrate on normal {level}s"
+                )
+            prepared = detector.preprocessing(image)
+    except InputError as error:
+        return _Waiting(Result(case, str(error)), None)
+    placed = image.ndim == 4 and image.meta["has_geometry"]
+    return _Waiting(Result(case, affine=image.affine.numpy() if placed else None), prepared)
+
+
+def _decided(detector: "Detector", waiting: list[_Waiting], alpha: float, default_group: str | None) -> list[Result]:
+    ready, scorer = [(result, prepared) for result, prepared in waiting if prepared], detector.scorer
+    if ready:
+        statistics, maps = measure_cases(detector.measure, [prepared.items for _, prepared in ready], detector.device)
+        columns = {name: values.tolist() for name, values in scorer(statistics).items()}
+        reasons = scorer.reasons(statistics)
+        if maps and all(len(own) == 1 for own in maps):
+            maps = list(scorer.located(statistics, torch.cat(maps)).split(1))
+    for index, (result, prepared) in enumerate(ready):
+        parts, group = {name: values[index] for name, values in columns.items()}, result.case.group or default_group
+        if not all(map(math.isfinite, parts.values())):
+            result.status = f"{result.path}: its values lie too far outside the training data's range to be scored"
+            continue
+        if "nearest_class" in parts:
+            parts["nearest_class"] = detector.about["classes"][int(parts["nearest_class"])]
+        parts = detector.calibration.p_values(parts, group) | parts
+        result.score, result.p_value, result.parts = parts.pop("score"), parts.pop("p_value"), parts
+        result.is_ood, result.restore = result.p_value <= alpha, detector.restore
+        if result.is_ood:
+            result.reason, result.explanation = reasons[index]
+        if maps:
+            result.make_map = partial(_on_input_grid, prepared.to_input, maps[index])
+            result.map_threshold = detector.calibration.map_threshold(group)
+    return [result for result, _ in waiting]
+
+
+def _on_input_grid(to_input: Any, maps: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(to_input(maps)[0].numpy())

@@ -1,0 +1,57 @@
+"""Bringing a model of an earlier format up to date, so that it scores as it always did."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from torch import Tensor
+
+Recipe = dict[str, Any]
+States = dict[str, Tensor]
+
+
+def migrate(recipe: Recipe, states: States, version: int) -> None:
+    """Both are changed in place."""
+    for step in _STEPS[version - 1 :]:
+        step(recipe, states)
+
+
+def _from_format_1(recipe: Recipe, states: States) -> None:
+    about = recipe.pop("about")
+    recipe.update(_by_name(recipe), about=about | {"image_shape": about["input_shape"]})
+    preprocessing = recipe["preprocessing"]
+    if "register" in preprocessing:
+        preprocessing["alignment"] = "rigid" if preprocessing.pop("register") else "centre"
+    if preprocessing.get("part") == "HeadSlices":
+        preprocessing["measures"] = {}
+    if preprocessing.get("part") == "Cells":
+        recipe["aggregation"] = {"part": "CellCounts"}
+    elif "streamer" in recipe:
+        recipe["aggregation"] = recipe.pop("streamer") | {"part": "StrongestBlock"}
+    else:
+        recipe["aggregation"] = {"part": "Aggregation"}
+    recipe["statistics"] = recipe.pop("inferer")
+    for key in list(states):
+        for old, new in (("/inferer", "/statistics"), ("/streamer", "/aggregation")):
+            if key.startswith(old):
+                states[new + key.removeprefix(old)] = states.pop(key)
+
+
+def _by_name(value: Any) -> Any:
+    """Format 1 gave this package's parts by their module paths."""
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [_by_name(item) for item in value]
+    if not isinstance(value, Mapping):
+        return value
+    named = {key: _by_name(item) for key, item in value.items()}
+    if named.get("_target_", "").startswith("monai_ood."):
+        named["part"] = named.pop("_target_").rpartition(".")[2]
+    if (
+        named.get("part") == "VAE"
+        and len(named["channels"]) > 1
+        and not (named["extra_blocks"] or named["spatial_channels"])
+    ):
+        named["part"] = "CoarseDecoderVAE"
+    return named
+
+
+_STEPS: list[Callable[[Recipe, States], None]] = [_from_format_1]
