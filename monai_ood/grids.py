@@ -42,7 +42,7 @@ def resize(batch: Tensor, size: Sequence[int]) -> Tensor:
 
 
 def coarser(size: Sequence[int], factor: float) -> list[int]:
-    return [max(1, round(length / factor)) for length in size]
+    return [max(1, round(int(length) / factor)) for length in size]
 
 
 def per_case(values: Tensor, like: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from monai_ood.errors import InputError
 from monai_ood.support.monai_objects import is_monais, recovered_arguments
 
 # Where this package's parts may lie. A recipe gives only a part's name, so that it can move among these.
-_HOMES = ("transforms", "networks", "scores", "data.identity", "model.aggregation", "cells", "eeg", "baselines")
+_HOMES = ("transforms", "networks", "scores", "data.identity", "model", "cells", "eeg", "baselines")
 _MONAI_TRANSFORM = re.compile(r"monai\.transforms\.(spatial|croppad|intensity)\.(array|dictionary)\.[A-Z]\w*")
 
 

@@ -39,7 +39,8 @@ def volumes(tmp_path_factory):
 def slice_model(slices, tmp_path_factory):
     """The folder of a small model that finds the lesions in `slices`. Copy it before changing it."""
     folder = tmp_path_factory.mktemp("slice_model")
-    monai_ood.fit(slices / "train", "brain_mri_2d", out=folder, steps=200, device="cpu", overrides=SMALL)
+    overrides = SMALL | {"loss#local#darker": 0.5}  # as the phantoms' lesions are
+    monai_ood.fit(slices / "train", "brain_mri_2d", out=folder, steps=200, device="cpu", overrides=overrides)
     return folder
 
 

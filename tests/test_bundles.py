@@ -47,7 +47,6 @@ def test_the_bundles_differ_only_in_their_recipes():
     configs = [yaml.safe_load((bundle_folder(name) / "configs/train.yaml").read_text()) for name in bundle_names()]
     for config in configs:
         del config["train"]["dataset"]["spatial_dims"], config["train"]["trainer"]["about"]
-        config["train"]["handlers"].pop("aggregation", None)
         config["train"]["trainer"].pop("augment_below", None)
     assert all(config[key] == configs[0][key] for config in configs for key in ("train", "initialize", "run"))
 
@@ -62,7 +61,7 @@ def test_every_bundles_model_passes_monais_tools(name, tmp_path):
     monai.bundle.verify_metadata(str(model / "configs/metadata.json"), str(tmp_path / "schema.json"))
     monai.bundle.ckpt_export(config_file=str(model / "configs/inference.json"), bundle_root=str(model))
     channels, *size = detector.about["image_shape"]
-    for shape in [size] if detector.network.context else [size, [side + 9 for side in size]]:
+    for shape in [size] if name in ("brain_mri_3d", "blood_cell") else [size, [side + 9 for side in size]]:
         images = torch.rand(3, channels, *shape)
         torch.testing.assert_close(torch.jit.load(model / "models/model.ts")(images), detector.network(images))
 

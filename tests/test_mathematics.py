@@ -64,7 +64,11 @@ def test_the_elbo_equals_its_definition(prior_std):
 
 
 def test_without_negatives_incp_is_the_elbo():
-    images, network, loss = torch.rand(SHAPES[1]), small_vae(SHAPES[1]), INCPLoss(contrast=0)
+    images, network, loss = (
+        torch.rand(SHAPES[1]),
+        small_vae(SHAPES[1]),
+        INCPLoss(contrast=0, whole_share=0, local_share=0),
+    )
     values = []
     for candidate in (loss, ELBOLoss()):
         torch.manual_seed(1)

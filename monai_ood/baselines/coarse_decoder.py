@@ -14,7 +14,7 @@ from monai_ood.networks.convolutions import convolution
 class CoarseDecoderVAE(VAE):
     """Its last convolution works one level down."""
 
-    @wraps(VAE.__init__)
+    @wraps(VAE.__init__)  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         values = self.in_channels * (2 * self.patch) ** self.spatial_dims

@@ -34,9 +34,9 @@ class ZScores(StatisticsInferer):
 
     smoothing: float = 1.5
 
-    def fit(self, training: Iterable[Tensor]) -> None:
+    def fit(self, training: Iterable[Tensor], network: Any) -> None:
         count, sums, squares = 0, Tensor([0.0]), Tensor([0.0])
-        for images in training:
+        for images in map(Tensor.cpu, training):
             count, sums, squares = count + images.shape[0], sums + images.sum(0), squares + images.square().sum(0)
         mean = sums / count
         self.state.update(mean=mean, spread=(squares / count - mean.square()).clamp(min=0).sqrt() + 0.02)

@@ -53,7 +53,8 @@ def _bump(offsets: np.ndarray, widths: float | tuple[float, ...]) -> np.ndarray:
 
 def rician_noise(head: Head) -> Changed:
     noise = RandRicianNoise(1, std=head.random.uniform(0.05, 0.1) * head.level, sample_std=False)
-    return np.asarray(noise.set_random_state(int(head.random.integers(2**31)))(head.values[None]))[0], None
+    noise.set_random_state(int(head.random.integers(2**31)))
+    return np.asarray(noise(head.values[None]))[0], None
 
 
 def line_ghosts(head: Head) -> Changed:
@@ -93,6 +94,42 @@ def swelling(head: Head) -> Changed:
     return head.displaced(offsets / 20 * _bump(offsets, 20) * np.exp(0.5) * head.random.uniform(6, 8))
 
 
+def large_ventricles(head: Head) -> Changed:
+    """Both sides of the midline are pushed apart by 6 mm, as in hydrocephalus."""
+    offsets = head.offsets((0, -5, 5))
+    return head.displaced(6 * np.tanh(offsets / 6) * (1, 0, 1) * _bump(offsets, (28, 40, 22)))
+
+
+def zipper(head: Head) -> Changed:
+    """Interference at one frequency: a band of noise, two lines wide, through every slice."""
+    axis = int(head.random.integers(2))
+    values = np.moveaxis(head.values.copy(), axis, 0)
+    line = int(head.random.uniform(0.35, 0.65) * len(values))
+    values[line : line + 2] += head.random.normal(0, 0.4 * head.level, values[:2].shape)
+    return np.moveaxis(np.abs(values), 0, axis), None
+
+
+def wrap_around(head: Head) -> Changed:
+    """The field of view is too short from front to back, so each end folds onto the other."""
+    filled = np.flatnonzero(head.tissue.any((0, 2)))
+    values, lost = head.values[:, filled[0] : filled[-1] + 1], round(head.random.uniform(12, 20) / head.spacing[1])
+    folded = values[:, lost:-lost].copy()
+    folded[:, :lost] += values[:, -lost:]
+    folded[:, -lost:] += values[:, :lost]
+    return folded, None
+
+
+def dark_slices(head: Head) -> Changed:
+    """Two axial slices have lost about half of their signal."""
+    heights = head.offsets((0, 0, 0))[0, 0, :, 2]
+    values = head.values.copy()
+    values[:, :, head.random.choice(np.flatnonzero(np.abs(heights) < 35), 2, replace=False)] *= head.random.uniform(
+        0.4, 0.6
+    )
+    return values, None
+
+
+_ARTEFACTS = (rician_noise, line_ghosts, spike, zipper, wrap_around, dark_slices)
 CHANGES: dict[str, Callable[[Head], Changed]] = {
-    change.__name__: change for change in (rician_noise, line_ghosts, spike, midline_shift, resection, swelling)
+    change.__name__: change for change in (*_ARTEFACTS, midline_shift, resection, swelling, large_ventricles)
 }

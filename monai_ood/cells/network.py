@@ -16,6 +16,7 @@ class CellVAE(VAE):
 
     Args:
         classes: the number of cell types that the training cells are labelled with.
+        size: of the cells, which a TorchScript graph is made for.
     """
 
     def __init__(
@@ -26,19 +27,23 @@ class CellVAE(VAE):
         spatial_channels: int = 0,
         noise_std: float | None = 0.1,
         classes: int = 0,
+        size: Sequence[int] = (64, 64),
     ) -> None:
         widths = list(decoder_channels)[: len(channels)]
         super().__init__(2, 3, channels, widths, 2, vector_size, spatial_channels, grid=2, noise_std=noise_std)
-        self.classes, width = classes, channels[-1]
+        self.classes, self.size, width = classes, size, channels[-1]
         self.to_embedding = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 64))
         if classes > 1:
             self.to_class = nn.Linear(width, classes)
 
-    def encode(self, images: Tensor) -> Encoding:
-        return super().encode(standardised(images))
+    def encode(self, images: Tensor, context: Tensor | None = None) -> Encoding:
+        return super().encode(standardised(images), context)
 
     def log_likelihood(self, decoded: Tensor, images: Tensor) -> Tensor:
         return super().log_likelihood(decoded, standardised(images))
+
+    def traced_size(self) -> Sequence[int]:
+        return self.size
 
     def embed(self, features: Tensor) -> Tensor:
         return nn.functional.normalize(self.to_embedding(features[:, -self.channels[-1] :]).float())

@@ -64,6 +64,6 @@ def restained(standard: Tensor, like: Tensor) -> Tensor:
 
 def _colour_of_highest(density: Tensor, rank: Tensor, share: float) -> Tensor:
     """Pixels that tie all count, so that the order in which they lie cannot matter."""
-    lowest = rank.flatten(1).topk(max(1, round(share * rank[0].numel())), sorted=False).values.amin(1)
+    lowest = rank.flatten(1).topk(max(1, round(share * int(rank[0].numel()))), sorted=False).values.amin(1)
     weights = (1 + 100 * (rank - lowest.view(-1, 1, 1, 1))).clamp_(0, 1)
     return (density * weights).sum((2, 3), keepdim=True) / weights.sum((2, 3), keepdim=True)

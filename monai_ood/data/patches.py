@@ -34,7 +34,8 @@ class Patches:
         centres = torch.multinomial(self.weights, count, replacement=True)
         corners = torch.stack(torch.unravel_index(centres, grid), 1) - torch.tensor(sides) // 2
         corners = corners.clamp(min=0).minimum(torch.tensor(grid) - torch.tensor(sides))
-        patches, contexts = [], []
+        patches: list[Tensor] = []
+        contexts: list[Tensor] = []
         for number, (corner, mirrored) in enumerate(zip(corners.tolist(), torch.rand(len(corners)) < 0.5, strict=True)):
             flips = [1] if mirrored else []
             for source, scale, cut in ((images[number % len(images)], factor, patches), (self.context, 1, contexts)):

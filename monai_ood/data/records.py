@@ -24,6 +24,7 @@ def records_of(dataset: Any) -> Iterator[Any]:
     from monai.data import decollate_batch
     from torch.utils.data import DataLoader, IterableDataset
 
+    items: Iterator[Any]
     if isinstance(dataset, DataLoader):
         items = (item for batch in dataset for item in (decollate_batch(batch) if dataset.batch_sampler else [batch]))
     else:

@@ -2,7 +2,6 @@
 
 from monai_ood.handlers.calibrator import Calibrator
 from monai_ood.handlers.cohort import CohortHandler
-from monai_ood.handlers.fitting import fit_handlers
 from monai_ood.handlers.measurement import LeakGuard, MetricsHandler
 from monai_ood.handlers.monitoring import ProgressBar, TensorBoardLogger
 from monai_ood.handlers.report import ReportWriter
@@ -21,5 +20,4 @@ __all__ = [
     "ReportWriter",
     "ResultWriter",
     "TensorBoardLogger",
-    "fit_handlers",
 ]

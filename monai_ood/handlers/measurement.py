@@ -69,7 +69,7 @@ class MetricsHandler:
                 engine.context.results[index] = Result(result.case, f"{result.path}: {error}")
                 continue
             kind, subject = kind_of(result.case), result.case.subject or result.path
-            engine.context.outcomes.append(Outcome(kind, subject, result.score, result.is_ood, result.reason))
+            engine.context.outcomes.append(Outcome(kind, subject, result.score, bool(result.is_ood), result.reason))
             if counted:
                 self._tallies.add(kind, subject, counted)
 

@@ -1,6 +1,7 @@
 """Watching a fit, with Ignite's progress bar and MONAI's TensorBoard handler."""
 
 import os
+import time
 from pathlib import Path
 
 from ignite import handlers
@@ -8,15 +9,23 @@ from ignite.engine import Events
 from monai.handlers import TensorBoardStatsHandler
 
 from monai_ood.engines import FitEvents, OODTrainer
-from monai_ood.support.console import bar_options
+from monai_ood.support.console import bar_interval
 
 _EVERY = 20  # steps; looking at the loss makes a GPU wait
 
 
 class ProgressBar:
     def attach(self, engine: OODTrainer) -> None:
-        bar = handlers.ProgressBar(bar_format=None, desc="Training", unit="step", **bar_options())
-        bar.attach(engine, None, lambda terms: {"loss": terms["loss"]}, Events.ITERATION_COMPLETED(every=_EVERY))
+        self._next = 0.0
+        bar = handlers.ProgressBar(bar_format=None, desc="Training", unit="step", smoothing=0.05)
+        bar.attach(engine, None, lambda terms: {"loss": terms["loss"]}, Events.ITERATION_COMPLETED(self._is_due))
+
+    def _is_due(self, engine: OODTrainer, step: int) -> bool:
+        """Ignite's bar is drawn again at every event, which would flood a log file."""
+        due = 0 < self._next <= time.monotonic()
+        if due or not self._next:
+            self._next = time.monotonic() + (bar_interval() if due else 1)
+        return due
 
 
 class TensorBoardLogger:

@@ -24,7 +24,7 @@ class Losses(Loss):
         return next(iter(self.members.values())).negatives(images)
 
     def __call__(self, network: Networks, batch: Batch) -> dict[str, Tensor]:
-        terms = {}
+        terms: dict[str, Tensor] = {}
         for name, loss in self.members.items():
             own = {key.partition("/")[2]: values for key, values in batch.items() if key.startswith(f"{name}/")}
             terms |= {f"{name}/{key}": value for key, value in loss(network.members[name], own).items()}

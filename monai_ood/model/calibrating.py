@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,7 +17,7 @@ from monai_ood.data.training_set import TrainingSet
 from monai_ood.errors import InputError
 from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.detector import Detector
-from monai_ood.model.measuring import joined, measure_all, with_measures
+from monai_ood.model.measuring import full_precision, joined, measure_all, with_measures
 from monai_ood.parts import nested_parts
 from monai_ood.scores import Calibration, Reference, Score, Statistics, StatisticsInferer
 from monai_ood.scores.reference import Change, Measure
@@ -25,11 +25,6 @@ from monai_ood.support.console import say
 
 _MOST_TRAINING_CASES = 10_000  # that a score is fitted on
 _MOST_MEASURED = 1000  # of each part, that set the normal range of a measure
-
-
-class _Offered(dict[str, Tensor]):
-    def __missing__(self, name: str) -> NoReturn:
-        raise InputError(f"the score needs the statistic {name!r}, and this method gives only {', '.join(self)}")
 
 
 def require_consent(statistics: StatisticsInferer, score: Score, given: bool) -> dict[str, Any]:
@@ -66,10 +61,13 @@ def calibrated_detector(
     detector = Detector(*parts, notes, device)
     with torch.random.fork_rng([device] if device.type == "cuda" else []):
         torch.manual_seed(data.seed)
-        statistics.fit(preprocessing.unpacked(items)[0] for items in stores["network"].chunks())
+        with full_precision():
+            batches = (preprocessing.unpacked(items)[0].to(device) for items in stores["network"].chunks())
+            statistics.fit(batches, detector.network)
         score.fit(_reference(detector, data, negatives))
         aggregation.fit(detector, stores["combination"].cases())
-    cases, digests = ([own[index] for index in data.split.calibration] for own in (data.cases, data.digests))
+    cases = [data.cases[index] for index in data.split.calibration]
+    digests = [data.digests[index] for index in data.split.calibration]
     calibrate_on(detector, stores["calibration"].cases(), cases, digests, data.alpha, data.level)
     groups = [case.group for case in cases]
     for group in sorted({case.group for case in data.cases if case.group}):
@@ -114,12 +112,12 @@ def _reference(detector: Detector, data: TrainingSet, negatives: Change) -> Refe
 
     def over(part: str, measure: Measure, most: int | None = None) -> Statistics:
         of_items = partial(with_measures, data.preprocessing, measure)
-        return _Offered(measure_all(of_items, islice(pieces(part).cases(), most), detector.device))
+        return measure_all(of_items, islice(pieces(part).cases(), most), detector.device)
 
     def measures_of_all() -> Statistics:
         if not data.preprocessing.measures:
-            return _Offered()
-        return _Offered(joined(over(part, lambda _: {}, _MOST_MEASURED) for part in ("network", "combination")))
+            return joined([{}])
+        return joined(over(part, lambda _: {}, _MOST_MEASURED) for part in ("network", "combination"))
 
     return Reference(
         partial(over, "network", most=_MOST_TRAINING_CASES),

@@ -2,15 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 import torch
 from torch import Tensor
 
+from monai_ood.errors import InputError
 from monai_ood.scores.reference import Measure
 from monai_ood.scores.statistics import Statistics, per_case_statistics
 from monai_ood.transforms.preprocessing import Preprocessing
 
 VALUES_A_BATCH = 2**18  # small enough for the processor's cache
+
+
+class _Offered(dict[str, Tensor]):
+    def __missing__(self, name: str) -> NoReturn:
+        raise InputError(f"the score needs the statistic {name!r}, and this method gives only {', '.join(self)}")
 
 
 @contextmanager
@@ -51,7 +58,7 @@ def measure_all(measure: Measure, cases: Iterable[Tensor], device: torch.device)
 
 def joined(parts: Iterable[Statistics]) -> Statistics:
     listed = list(parts)
-    return {name: torch.cat([part[name] for part in listed]) for name in listed[0]}
+    return _Offered({name: torch.cat([part[name] for part in listed]) for name in listed[0]})
 
 
 def _chunks(cases: Iterable[Tensor]) -> Iterator[list[Tensor]]:

@@ -74,8 +74,8 @@ def calibrate(
             "No subjects could be spared to rebalance the score, so a site that differs much may hide lesions: add some"
         )
 
-    kept, kept_digests = ([own[index] for unit in units for index in unit] for own in (cases, digests))
-    calibrate_on(new, _prepared(new, kept), kept, kept_digests, alpha, screened.level)
+    kept = [cases[index] for unit in units for index in unit]
+    calibrate_on(new, _prepared(new, kept), kept, [screened.digests[case] for case in kept], alpha, screened.level)
     remember(new, cases, digests)
     new.about = new.about | {"recalibrated": True}
     say(f"Calibration: {count(len(kept), screened.level)} of {count(len(units), 'subject')}")

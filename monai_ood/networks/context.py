@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from monai_ood.grids import channels_last, enlarge, resize
+from monai_ood.grids import channels_last, resize
 from monai_ood.transforms.fields import blur
 
 _GAIN = 4.0  # brings differences from the mean, and spreads, to about the range of the other channels
@@ -37,8 +37,8 @@ class Context(nn.Module):
         joined = torch.cat([_GAIN * difference.flatten(1, 2), mean, _GAIN * spread, places, z_score], 1)
         return joined.contiguous(memory_format=channels_last(joined.ndim))
 
-    def log_prior(self, size: Sequence[int]) -> Tensor:
+    def log_prior(self) -> Tensor:
         """0 in and around the places where findings are looked for, and negative elsewhere."""
         places = self.values[:, -1:]
         around = blur(places, places.new_ones(1, places.ndim - 2))
-        return enlarge((4 * around).clamp(_LEAST_PRIOR, 1).log(), size)
+        return (4 * around).clamp(_LEAST_PRIOR, 1.0).log()

@@ -153,12 +153,15 @@ class VAE(nn.Module, Part):
         means = {name: posterior.mean for name, posterior in self.encode(images).posteriors.items()}
         return self.expected(self.decode(means, images.shape[2:]))
 
+    def traced_size(self) -> Sequence[int]:
+        """One at which no layer takes a shortcut, so that the graph serves any size unless there is a context."""
+        return self.context_size or [self.patch * 2 ** (self.depth - 1) * (self.grid + 1) + 1] * self.spatial_dims
+
     def __prepare_scriptable__(self) -> nn.Module:
-        """For `torch.jit.script`, and so `monai.bundle ckpt_export`: `forward` as a traced graph, of any size."""
-        size = self.context_size or [self.patch * 2 ** (self.depth - 1) * (self.grid + 1) + 1] * self.spatial_dims
-        example = torch.rand(2, self.in_channels, *size, device=next(self.parameters()).device)
+        """For `torch.jit.script`, and so `monai.bundle ckpt_export`: `forward` as a traced graph."""
+        example = torch.rand(2, self.in_channels, *self.traced_size(), device=next(self.parameters()).device)
         with eval_mode(self), warnings.catch_warnings(action="ignore", category=torch.jit.TracerWarning):
-            return torch.jit.trace(self, example, check_trace=False)
+            return nn.Sequential(torch.jit.trace(self, example, check_trace=False))
 
 
 def _posterior(parameters: Tensor) -> Posterior:

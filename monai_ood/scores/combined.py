@@ -76,7 +76,7 @@ class CombinedScore(Score):
         leading, surprise = self._leading(statistics)
         for index, place in enumerate(places):
             if place is not None:
-                shown = (leading == index) * (surprise - _CLEAR + 1).clamp(0, 2) / 2
+                shown = (leading == index) * (surprise - _CLEAR + 1).clamp(0.0, 2.0) / 2
                 maps = torch.maximum(maps, enlarge(place * per_case(shown, place), maps.shape[2:]))
         return maps
 

@@ -28,7 +28,7 @@ def _has_skull() -> Evidence:
 
 def _lacks_skull() -> Evidence:
     """Blur, and a cut through the vault, hide part of a skull too."""
-    return _Range("skull", low=True, resolution=0.015, tolerance=0.5, says=_LACKS_SKULL)
+    return _Range("skull", low=True, resolution=0.01, tolerance=0.5, says=_LACKS_SKULL)
 
 
 def _acquisition(weight: float) -> list[Evidence]:
@@ -47,7 +47,7 @@ def _acquisition(weight: float) -> list[Evidence]:
 
 
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
-    local = [Missing(weight=_RARELY), Large("local", 0.5), Displaced(weight=0.1), Displaced(one_sided=True, weight=0.2)]
+    local = [Missing(weight=_RARELY), Large("local", 0.5), Displaced(weight=0.1), Displaced(one_sided=True, weight=0.3)]
     whole = [
         _has_skull(),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),

@@ -66,7 +66,7 @@ class OutOfRange(Measured):
 
     def value(self, statistics: Statistics) -> Tensor:
         excess = self._rows(statistics) - self.state["median"]
-        return ((excess - excess.clamp(0, self.tolerance)) / self.state["spread"]).amax(1)
+        return ((excess - excess.clamp(0.0, float(self.tolerance))) / self.state["spread"]).amax(1)
 
     def _rows(self, statistics: Statistics) -> Tensor:
         rows = statistics[self.name].flatten(1)
@@ -116,7 +116,7 @@ class NormalRanges(Score):
         self.state.update({name: rows.quantile(torch.tensor(_RANGE)) for name, rows in self._of(reference.measures)})
 
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
-        parts = {}
+        parts: dict[str, Tensor] = {}
         for name, rows in self._of(statistics):
             low, high = (limit.expand_as(rows) for limit in self.state[name])
             parts |= {name: rows, f"{name}_low": low, f"{name}_high": high}

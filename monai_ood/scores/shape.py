@@ -49,7 +49,8 @@ class Displaced(Measured):
         warp = statistics["warp"]
         if self.one_sided:
             warp = torch.cat([warp[:, :1] + warp[:, :1].flip(2), warp[:, 1:] - warp[:, 1:].flip(2)], 1)
-        growth = sum((part.roll(-1, axis) - part.roll(1, axis)) for axis, part in enumerate(warp.split(1, 1), start=2))
+        parts = enumerate(warp.split(1, 1), start=2)
+        growth = torch.stack([part.roll(-1, axis) - part.roll(1, axis) for axis, part in parts]).sum(0)
         return torch.cat([warp, _smoothed(growth)], 1)
 
     def _learn(self, fields: Tensor, watched: Tensor) -> None:

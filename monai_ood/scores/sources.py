@@ -16,9 +16,9 @@ class Sources(StatisticsInferer):
 
     members: Mapping[str, StatisticsInferer]
 
-    def fit(self, training: Iterable[Tensor]) -> None:
-        for own, batches in zip(self.members.values(), tee(training, len(self.members)), strict=True):
-            own.fit(batches)
+    def fit(self, training: Iterable[Tensor], network: Any) -> None:
+        for (name, own), batches in zip(self.members.items(), tee(training, len(self.members)), strict=True):
+            own.fit(batches, network.members[name])
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         (_, first), *others = ((name, own(inputs, network.members[name])) for name, own in self.members.items())

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import torch
 from monai.inferers import Inferer
 from torch import Tensor
 
-from monai_ood.grids import coarser, enlarge, shrink
+from monai_ood.grids import coarser, enlarge, resize, shrink
 from monai_ood.losses.elbo import elbo_terms, total
 from monai_ood.networks import VAE, Posterior
 from monai_ood.networks.posterior import WIDE_STD
 from monai_ood.parts import Part
 from monai_ood.scores.appearance import appearance
+from monai_ood.transforms.fields import blur
 
 Statistics = dict[str, Tensor]
+_LIT = 40  # batches of training images that show where normal ones light up
 
 
 class StatisticsInferer(Inferer, Part):
@@ -24,8 +27,8 @@ class StatisticsInferer(Inferer, Part):
     A case's statistics must not depend on the rest of its batch.
     """
 
-    def fit(self, training: Iterable[Tensor]) -> None:
-        """Learn from batches of the training images, where there is anything to learn beside the network."""
+    def fit(self, training: Iterable[Tensor], network: Any) -> None:
+        """Learn from batches of the training images, where there is anything to learn beside the trained network."""
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         raise NotImplementedError
@@ -81,6 +84,19 @@ class VAEStatistics(StatisticsInferer):
     wide_std: float = WIDE_STD
     offset: float = 0.0
 
+    def fit(self, training: Iterable[Tensor], network: Any) -> None:
+        """Where images are aligned, a place that lights up in normal ones, such as the eye, must light up more."""
+        self.state.clear()
+        if not (self.map == "posterior" and getattr(network, "context", None) and network.spatial_channels):
+            return
+        places = network.context.values[:, -1:]
+        doubts = (
+            network.encode(images).posteriors["spatial"].doubt(self.wide_std) for images in islice(training, _LIT)
+        )
+        lit = torch.cat([resize((doubt - self.offset).sigmoid(), places.shape[2:]) for doubt in doubts]).mean(0, True)
+        lit = blur(lit + lit.flip(2), places.new_ones(1, places.ndim - 2)) + 1e-9
+        self.state["lit"] = (lit / lit[places >= places.max() / 2].median()).clamp(min=1).log().cpu()
+
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         posteriors, features = network.encode(inputs)
         noise = {name: fixed_noise(q.mean) for name, q in posteriors.items()}
@@ -117,4 +133,6 @@ class VAEStatistics(StatisticsInferer):
             mirrored = network.encode(inputs.flip(axis + 2)).posteriors["spatial"]
             views.append(mirrored.doubt(self.wide_std).flip(axis + 2))
         doubt = torch.stack(views).mean(0) - self.offset
-        return doubt + network.context.log_prior(doubt.shape[2:]) if network.context else doubt
+        if "lit" in self.state:
+            doubt = doubt + enlarge(network.context.log_prior() - self.state["lit"].to(doubt), doubt.shape[2:])
+        return doubt

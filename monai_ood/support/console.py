@@ -13,12 +13,11 @@ def say(message: str) -> None:
 
 def progress(items: Iterable[Any] | None, title: str, unit: str, **options: Any) -> tqdm:
     """A bar with the time left. It appears only for slow work, and updates rarely when it goes to a log file."""
-    return tqdm(items, title, unit=unit, **bar_options(), **options)
+    return tqdm(items, title, unit=unit, delay=1, mininterval=bar_interval(), maxinterval=60, smoothing=0.05, **options)
 
 
-def bar_options() -> dict[str, Any]:
-    interval = 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 15
-    return {"delay": 1, "mininterval": interval, "maxinterval": 60, "smoothing": 0.05}
+def bar_interval() -> float:
+    return 0.2 if sys.stderr.isatty() or "ipykernel" in sys.modules else 15
 
 
 def count(number: int, noun: str) -> str:

@@ -29,7 +29,7 @@ def is_monais(value: object) -> bool:
 
 def recovered_arguments(made: Any) -> dict[str, Any]:
     """Those that differ from the defaults. They are tried: an error is better than a model that reads differently."""
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for name, parameter in inspect.signature(type(made)).parameters.items():
         default = _plain(parameter.default)
         value = next((_plain(kept) for owner in _with_helpers(made) for kept in _kept(owner, name)), default)

@@ -65,7 +65,7 @@ def anatomy(atlas: Atlas, head: Grid, placement: Placement, placed: Tensor) -> d
         "missing": shrink(missing[None, None], grid)[0],
         "warp": shrink(placement.warp.values[None], grid)[0],
         "size": placement.affine[:, :3].norm(dim=0).clamp(min=1e-3).log(),
-        "watched": shrink((covered * (3 * atlas.places).clamp(max=1))[None, None], grid)[0],
+        "watched": shrink((covered * atlas.core)[None, None], grid)[0],
     }
 
 

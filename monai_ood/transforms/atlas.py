@@ -136,6 +136,12 @@ class Atlas:
         """`places` with their surroundings: in a whole head, the brain and the skull."""
         return (4 * self.smoothed(self.places, 5)).clamp(max=1)
 
+    @cached_property
+    def core(self) -> Tensor:
+        """`places` without their rim, where the skull base and the orbits pull on a warp."""
+        smooth = self.smoothed(self.places, 9)
+        return (smooth / smooth.max()) ** 4
+
     def smoothed(self, values: Tensor, mm: float) -> Tensor:
         return Grid(values[None], self.mm).blurred(mm).values[0]
 

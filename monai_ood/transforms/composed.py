@@ -50,10 +50,9 @@ class Composed(Preprocessing):
         listed = transforms.Compose(given).flatten().transforms
         steps = [step for step in listed if not isinstance(step, _DONE_BY_READING)]
         steps = [step for step in steps if "image" in getattr(step, "keys", ["image"])]
-        if keyed := [
-            step for step in listed if isinstance(step, _LOADING) and "image" not in getattr(step, "keys", ["image"])
-        ]:
-            raise InputError(f"the preprocessing must call its key 'image', not {keyed[0].keys[0]!r}")
+        keys = [key for step in listed for key in getattr(step, "keys", ())]
+        if keys and "image" not in keys:
+            raise InputError(f"the preprocessing must call its key 'image', not {keys[0]!r}")
         for step in steps:
             if isinstance(step, transforms.Randomizable):
                 raise InputError(f"{type(step).__name__} is random: give it as the augmentation, not as preprocessing")

@@ -96,7 +96,7 @@ class HeadVolumes(Heads):
 
     @cached_property
     def _atlas(self) -> Atlas:
-        return Atlas(*(self.state[name] for name in _ATLAS_STATE), self.pixel_mm() * self._atlas_scale)
+        return Atlas(**{name: self.state[name] for name in _ATLAS_STATE}, mm=self.pixel_mm() * self._atlas_scale)
 
     @property
     def _atlas_scale(self) -> float:

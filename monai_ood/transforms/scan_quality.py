@@ -137,7 +137,7 @@ def _spike(power: np.ndarray, size: Sequence[int]) -> float:
     ratios = heights / (around + 1e-4)
     centre = [np.flatnonzero(np.abs(fft.fftfreq(length)) < max(0.03, 2.5 / length)) for length in size]
     centre[-1] = centre[-1][centre[-1] < power.shape[-1]]
-    ratios[np.ix_(range(len(power)), *centre)] = 0
+    ratios[np.ix_(np.arange(len(power)), *centre)] = 0
     return math.log(max(1.0, float(ratios.max())))
 
 

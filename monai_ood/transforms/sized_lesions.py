@@ -73,10 +73,15 @@ class Lesions:
 
     def _with_spots(self, images: Tensor, pixel_mm: float, likely: Tensor) -> tuple[Tensor, Tensor]:
         low, high = (max(_SMALLEST_RADIUS, radius / pixel_mm) for radius in self.spot_radius)
+        # Those smaller than a pixel are left out, not enlarged.
+        smallest, largest = self.spot_radius
+        share = max(0.1, math.log(high / low) / math.log(largest / smallest)) if largest > smallest else 1
         radii = [low * (high / low) ** (tier / _TIERS) for tier in range(_TIERS + 1)]
         covered, changes = images.new_zeros(2, len(images) * images.shape[2:].numel())
         for radius in pairwise(radii):
-            indices, weights = _stamps(images.shape[2:], likely, math.ceil(self.spots * len(images) / _TIERS), radius)
+            indices, weights = _stamps(
+                images.shape[2:], likely, math.ceil(share * self.spots * len(images) / _TIERS), radius
+            )
             change = log_uniform(weights, *self.spot_contrast) * (1 - 2 * chance(weights, self.darker))
             covered.scatter_add_(0, indices.flatten(), weights.flatten())
             changes.scatter_add_(0, indices.flatten(), (weights * change).flatten())

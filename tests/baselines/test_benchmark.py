@@ -7,6 +7,7 @@ import yaml
 from sklearn.metrics import roc_auc_score
 
 from monai_ood import InputError
+from monai_ood.benchmark.changes import CHANGES
 from monai_ood.benchmark.pairing import auroc_difference
 from monai_ood.benchmark.plan import load_plan, read_plan
 from monai_ood.benchmark.studies import check_studies
@@ -127,3 +128,14 @@ def test_a_shipped_plan_is_sound(name, tmp_path):
         (tmp_path / settings.get("folder", task)).mkdir(exist_ok=True, parents=True)
     check_studies(plan)
     assert {run.label for run in read_plan(name, tmp_path)} == set(plan["methods"])
+
+
+def test_a_plan_can_simulate_changes_and_judge_the_reasons(volumes, tmp_path):
+    plan = {"tasks": {volumes.name: None}, "methods": ["incp", "z_score"], "bundle": "brain_mri_3d", "steps": 2}
+    plan |= {"changes": list(CHANGES), "reasons": {"rician_noise": "noise"}, "kinds": ["lesion"], "report": False}
+    (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan))
+    command("benchmark", tmp_path / "plan.yaml", "--tasks", volumes.parent, "--out", tmp_path / "out")
+    rows = {(row["method"], row["kind"]): row for row in read_rows(tmp_path / "out/results.csv")}
+    assert {kind for _, kind in rows} == {"lesion", *CHANGES}
+    assert [rows["incp", "rician_noise"][name] for name in ("sensitivity", "right_reason")] == ["1.0", "1.0"]
+    assert float(rows["z_score", "resection"]["pixel_ap"]) > 0.5

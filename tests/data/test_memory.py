@@ -133,5 +133,7 @@ def test_arrays_that_are_no_images_are_refused(values, cause):
 
 
 def test_other_objects_are_refused():
-    with pytest.raises(InputError, match="cannot read a dict"):
-        find_cases({"image": "a.png"})
+    with pytest.raises(InputError, match="cannot read a float"):
+        find_cases(3.5)
+    with pytest.raises(InputError, match="needs the key 'image'"):
+        find_cases({"img": "a.png"})

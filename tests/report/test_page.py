@@ -44,7 +44,7 @@ def test_cases_are_ranked_drawn_and_sortable_and_names_stay_text(browser, slice_
     visit(browser, shutil.move(tmp_path / "out/report.html", tmp_path / "alone.html"))
 
     assert column(browser, "cases", "Case") == ranked and MARKUP in ranked[:12]
-    assert column(browser, "failed", "Case") == [f"broken {MARKUP}"] and column(browser, "failed", "Reason")[0]
+    assert column(browser, "failed", "Case") == [f"broken {MARKUP}"] and column(browser, "failed", "Cause")[0]
     captions = [caption.text for caption in select(browser, ".card b")]
     assert captions[:12] == ranked[:12] and captions[12].startswith("normal/")
     assert [picture.get_property("naturalWidth") for picture in select(browser, "img")] == [680] * 13
@@ -86,4 +86,4 @@ def test_a_run_in_which_every_case_failed_has_a_page(browser, slice_model, tmp_p
     Image.new("L", (9, 9)).save(tmp_path / "empty.png")
     monai_ood.score(slice_model, tmp_path / "empty.png", tmp_path / "out")
     visit(browser, tmp_path / "out/report.html")
-    assert column(browser, "failed", "Reason") == ["it is blank: every value is 0"]
+    assert column(browser, "failed", "Cause") == ["it is blank: every value is 0"]

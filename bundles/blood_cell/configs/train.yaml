@@ -34,6 +34,7 @@ loss:
 statistics: {_target_: monai_ood.cells.CellStatistics}
 score: &own {_target_: monai_ood.cells.CellScore}
 combined: *own  # what --score combined restores
+aggregation: {_target_: monai_ood.cells.CellCounts}
 
 train:
   dataset:
@@ -47,12 +48,10 @@ train:
     spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    _target_: monai_ood.handlers.fit_handlers
-    statistics: "@train#inferer"
-    score: "@score"
-    folder: "@output_dir"
-    overwrite: "@overwrite"
-    aggregation: {_target_: monai_ood.cells.CellCounts}
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score", aggregation: "@aggregation"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: blood_cell, method: incp}

@@ -23,7 +23,7 @@ augmentation:
   _target_: monai_ood.transforms.Augmentation
   flip_axes: [1]
   degrees: 15
-  zoom: 0.15
+  zoom: 0.2
   shift: 0.1
   gain: 0.1
   gamma: 0.3
@@ -50,13 +50,16 @@ loss:
     mass_presence: 0.55
     mass_radius: [7, 55]
     mass_contrast: [0.1, 0.6]
-    spots: 12
+    spots: 18
     spot_radius: [1.5, 7]
-    darker: 0.25  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
+    spot_contrast: [0.2, 0.8]
+    spot_weight: 4
+    darker: 0.2  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
 statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
 combined: *own  # what --score combined restores
+aggregation: {_target_: monai_ood.model.Aggregation}
 
 train:
   dataset:
@@ -70,11 +73,10 @@ train:
     spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    _target_: monai_ood.handlers.fit_handlers
-    statistics: "@train#inferer"
-    score: "@score"
-    folder: "@output_dir"
-    overwrite: "@overwrite"
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score", aggregation: "@aggregation"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: brain_mri_2d, method: incp}

@@ -33,8 +33,8 @@ augmentation:
   gamma: 0.7
   shading: 0.06
   warp: 0.08
-  blur: 1.1
-  mild: 0.7  # or it would overlook faint lesions on the training scanner
+  blur: 0.9
+  mild: 0.8  # or it would overlook faint lesions on the training scanner
 network_def:
   _target_: monai_ood.networks.VAE
   spatial_dims: 3
@@ -50,6 +50,7 @@ loss:
 statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.00004, offset: 1.5}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
 combined: *own  # what --score combined restores
+aggregation: {_target_: monai_ood.model.Aggregation}
 
 train:
   dataset:
@@ -63,11 +64,10 @@ train:
     spatial_dims: 3
   inferer: "@statistics"
   handlers:
-    _target_: monai_ood.handlers.fit_handlers
-    statistics: "@train#inferer"
-    score: "@score"
-    folder: "@output_dir"
-    overwrite: "@overwrite"
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score", aggregation: "@aggregation"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: brain_mri_3d, method: incp}

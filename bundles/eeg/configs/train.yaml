@@ -48,6 +48,7 @@ score: &own
     - {_target_: monai_ood.scores.Large, name: doubt}
     - {_target_: monai_ood.eeg.Mixture, names: [bands, amplitude, waveform]}
 combined: *own  # what --score combined restores
+aggregation: {_target_: monai_ood.eeg.StrongestBlock}
 
 train:
   dataset:
@@ -61,12 +62,10 @@ train:
     spatial_dims: 1
   inferer: "@statistics"
   handlers:
-    _target_: monai_ood.handlers.fit_handlers
-    statistics: "@train#inferer"
-    score: "@score"
-    folder: "@output_dir"
-    overwrite: "@overwrite"
-    aggregation: {_target_: monai_ood.eeg.StrongestBlock}
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score", aggregation: "@aggregation"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: eeg, method: incp}

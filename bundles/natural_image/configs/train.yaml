@@ -39,6 +39,7 @@ loss:
 statistics: {_target_: monai_ood.scores.VAEStatistics}
 score: &own {_target_: monai_ood.scores.CombinedScore}
 combined: *own  # what --score combined restores
+aggregation: {_target_: monai_ood.model.Aggregation}
 
 train:
   dataset:
@@ -52,11 +53,10 @@ train:
     spatial_dims: 2
   inferer: "@statistics"
   handlers:
-    _target_: monai_ood.handlers.fit_handlers
-    statistics: "@train#inferer"
-    score: "@score"
-    folder: "@output_dir"
-    overwrite: "@overwrite"
+    - {_target_: monai_ood.handlers.ProgressBar}
+    - {_target_: monai_ood.handlers.TensorBoardLogger, folder: "@output_dir"}
+    - {_target_: monai_ood.handlers.Calibrator, inferer: "@train#inferer", score: "@score", aggregation: "@aggregation"}
+    - {_target_: monai_ood.handlers.ModelSaver, folder: "@output_dir", overwrite: "@overwrite"}
   trainer:
     _target_: monai_ood.engines.OODTrainer
     about: {bundle: natural_image, method: incp}
