@@ -2,7 +2,7 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
+from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large, Peak
 from monai_ood.scores.heads import HeadScore
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
@@ -27,6 +27,7 @@ __all__ = [
     "NormalRanges",
     "OffPattern",
     "OutOfRange",
+    "Peak",
     "Reference",
     "ResidualStatistics",
     "Score",

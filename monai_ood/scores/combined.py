@@ -15,7 +15,7 @@ from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
 from monai_ood.scores.statistics import Statistics
 
-_CLEAR = 4.0  # a weighted surprise that few normal cases reach
+_CLEAR = 3.5  # a weighted surprise that few normal cases reach
 _CERTAIN = 12.0  # and one that no other dwarfs
 _SHARE_OF_STRONGEST = 0.25
 

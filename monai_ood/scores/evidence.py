@@ -13,7 +13,7 @@ from monai_ood.scores.appearance import APPEARANCE
 from monai_ood.scores.gaussians import distances, fit_gaussians, held_out_distances
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.statistics import Statistics
-from monai_ood.scores.surprise import fit_surprise, surprise
+from monai_ood.scores.surprise import fit_robust_surprise, fit_surprise, surprise
 from monai_ood.transforms.fields import interpolation_blur
 
 _ENOUGH_HELD_OUT = 500
@@ -55,6 +55,21 @@ class Large(Evidence):
 
     def value(self, statistics: Statistics) -> Tensor:
         return statistics[self.name]
+
+
+@dataclass
+class Peak(Large):
+    """The map's peak, where held-out cases are too few to show its tail: some healthy heads have findings of their own.
+
+    Args:
+        least_spread: the standard deviation that its log-odds are taken to have at least.
+    """
+
+    name: str = "local"
+    least_spread: float = 1.6
+
+    def rescale(self, values: Tensor) -> None:
+        self.state["surprise"] = fit_robust_surprise(values, self.least_spread)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Atypical, Evidence, Large
+from monai_ood.scores.evidence import Atypical, Evidence, Large, Peak
 from monai_ood.scores.ranges import Measured, NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
@@ -47,14 +47,14 @@ def _acquisition(weight: float) -> list[Evidence]:
 
 
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
-    local = [Missing(weight=_RARELY), Large("local", 0.5), Displaced(weight=0.1), Displaced(one_sided=True, weight=0.3)]
+    local = [Missing(weight=_RARELY), Peak(weight=0.5), Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
     whole = [
         _has_skull(),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
         _Range("coverage", low=True, resolution=0.001, reason="cut off"),
         _lacks_skull(),
         *_acquisition(_RARELY),
-        OffPattern(["contrast"], 0.004, weight=_RARELY, reason="contrast"),
+        OffPattern(["contrast"], 0.007, weight=_RARELY, reason="contrast"),
         OffPattern(["ramp"], 0.005, reason="uneven brightness"),
         OffPattern(["ramp", "shading"], 0.005, weight=0.05, reason="uneven brightness"),
         OffPattern(

@@ -33,9 +33,10 @@ class Measured(Evidence):
     says: str | None = None
 
     least_spread = 0.25  # of `value`, which is in standard deviations
+    steeper = 2.0
 
     def rescale(self, values: Tensor) -> None:
-        self.state["surprise"] = fit_robust_surprise(values, self.least_spread)
+        self.state["surprise"] = fit_robust_surprise(values, self.least_spread, self.steeper)
 
 
 @dataclass
@@ -55,7 +56,7 @@ class OutOfRange(Measured):
     resolution: float = 0.0
     tolerance: float = 0.0
 
-    least_spread = 1.0
+    least_spread = steeper = 1.0  # real scans have faults of their own, so the tails are long
 
     def normal_values(self, reference: Reference) -> Tensor:
         rows = self._rows(reference.measures)

@@ -75,7 +75,8 @@ class Missing(OutOfRange):
     """Tissue that every normal head has is absent."""
 
     name: str = "missing"
-    resolution: float = 0.01
+    resolution: float = 0.003
+    tolerance: float = 0.01
     reason: str = SHAPE
     says: str | None = "Tissue is missing."
 

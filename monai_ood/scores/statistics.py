@@ -74,7 +74,7 @@ class VAEStatistics(StatisticsInferer):
     Args:
         map: "posterior", the probability that the spatial latent is wide there, or "residual".
         flip_axes: the posterior map is averaged with that of the image mirrored along each of these.
-        peak: the share of the image that `local` is taken over.
+        peak: the share of the image that `local` is taken over; with a context, of the places that it names.
         offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
     """
 
@@ -95,6 +95,7 @@ class VAEStatistics(StatisticsInferer):
         )
         lit = torch.cat([resize((doubt - self.offset).sigmoid(), places.shape[2:]) for doubt in doubts]).mean(0, True)
         lit = blur(lit + lit.flip(2), places.new_ones(1, places.ndim - 2)) + 1e-9
+        self.state["searched"] = places.mean().cpu()
         self.state["lit"] = (lit / lit[places >= places.max() / 2].median()).clamp(min=1).log().cpu()
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
@@ -120,9 +121,13 @@ class VAEStatistics(StatisticsInferer):
             "latent_norm": total(whole.mean.square()).log(),
             "residuals": errors_by_scale(residual),
             "features": features,
-            "local": peak_of(evidence, self.peak),
+            "local": peak_of(evidence, self.peak * self._searched),
             "map": anomaly,
         }
+
+    @property
+    def _searched(self) -> float:
+        return float(self.state["searched"].numpy()) if "searched" in self.state else 1.0
 
     def restore(self, inputs: Tensor, network: VAE) -> Tensor:
         return network(inputs)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 _TAIL_SHARES = (1.0, 0.5, 0.25, 0.1, 0.03)
 _FEWEST_IN_TAIL = 6
+_PAST_NORMAL = 3.5  # the surprise that one normal case in 33 reaches
 
 
 def fit_surprise(normal: Tensor) -> Tensor:
@@ -19,11 +20,15 @@ def fit_surprise(normal: Tensor) -> Tensor:
     return torch.stack([knots, torch.cat([slopes, 1 / excess[None]])])
 
 
-def fit_robust_surprise(normal: Tensor, least_spread: float) -> Tensor:
-    """One slope, through the median and the ninth decile: what a tenth of the cases do beyond that plays no part."""
+def fit_robust_surprise(normal: Tensor, least_spread: float, steeper: float = 1.0) -> Tensor:
+    """A line through the median and the ninth decile: what a tenth of the cases do beyond that plays no part.
+
+    Past the normal cases it becomes `steeper`, which suits a value whose tail is known to be light.
+    """
     median, high = normal.quantile(normal.new_tensor([0.5, 0.9]))
     slope = math.log(5) / (high - median).clamp(min=1.28 * least_spread)
-    return torch.stack([median - math.log(2) / slope, slope])[:, None]
+    knots = median + (normal.new_tensor([0, _PAST_NORMAL]) - math.log(2)) / slope
+    return torch.stack([knots, slope * normal.new_tensor([1, steeper])])
 
 
 def surprise(values: Tensor, fitted: Tensor) -> Tensor:

@@ -117,7 +117,7 @@ def _echoes(lines: np.ndarray, length: int) -> tuple[float, float, float]:
     lags = np.abs(fft.irfft((lines - smooth) * fading, length))[length // 8 : length // 2 + 1] / fading.mean()
     floor = float(np.median(lags))
     half_way = length % 2 == 0 and lags.argmax() == len(lags) - 1  # there a copy meets its own mirror image
-    return lags.max() - 3 * floor, lags.max() / (1 + half_way), floor
+    return lags.max() - 4 * floor, lags.max() / (1 + half_way), floor
 
 
 def _largest_drop(lines: np.ndarray) -> float:

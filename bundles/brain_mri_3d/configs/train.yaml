@@ -47,7 +47,7 @@ loss:
   _target_: monai_ood.losses.INCPLoss
   local: {_target_: monai_ood.transforms.Lesions}
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.00004, offset: 1.5}
+statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0003}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
