@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).parent
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 _GENERAL = "natural_image"
 _METADATA, _JOBS = "configs/metadata.json", ("inference", "evaluate")
+_ANY_MODEL = "An out-of-distribution detector, made with monai_ood from normal cases. It is not a medical device."
 _PROSE = ("LICENSE", "docs/README.md")
 OWN_FILES = (*_PROSE, _METADATA, *(f"configs/{job}.json" for job in _JOBS))
 
@@ -68,6 +69,17 @@ def own_files(bundle: Path) -> dict[str, str]:
         config = ConfigParser.load_config_files(list(map(str, scoring_configs(bundle, job))))
         files[f"configs/{job}.json"] = json.dumps(config)
     return files
+
+
+def default_files(name: str, preprocessing: object) -> dict[str, str]:
+    """For a model that brings none: those of the installed bundle that scores it, under its own name."""
+    bundle = shipped_bundle(name, preprocessing)
+    files = own_files(bundle)
+    if name == bundle.name:
+        return files
+    about = {"name": name, "description": _ANY_MODEL}
+    metadata = json.dumps(json.loads(files[_METADATA]) | about)
+    return files | {_METADATA: metadata, "docs/README.md": f"# {name}\n\n{_ANY_MODEL}\n"}
 
 
 def model_files(own: Mapping[str, str], network: Mapping[str, Any], about: Mapping[str, Any]) -> dict[str, str]:

@@ -180,3 +180,13 @@ def test_results_beside_the_inputs_do_not_become_inputs(slice_model, slices, tmp
     assert [monai_ood.score(slice_model, data, data, maps=True).state.scored for _ in range(2)] == [8, 8]
     with pytest.raises(InputError, match="inputs of this run"):
         monai_ood.score(slice_model, next(data.glob("maps/*.tif")), data)
+
+
+@pytest.mark.parametrize("pattern", ["scores.csv", "masks/*.tif"])
+def test_an_edited_result_is_not_replaced(pattern, slice_model, slices, tmp_path):
+    monai_ood.score(slice_model, slices / "test/lesion", tmp_path, maps=True)
+    next(tmp_path.glob(pattern)).write_text("corrected")
+    before = all_bytes(tmp_path)
+    with pytest.raises(InputError, match="it has been edited"):
+        monai_ood.score(slice_model, slices / "test/normal", tmp_path)
+    assert all_bytes(tmp_path) == before

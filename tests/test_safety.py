@@ -125,3 +125,16 @@ def test_file_names_stay_text_in_a_spreadsheet(slice_model, slices, tmp_path, mo
     rows = read_rows("out/scores.csv") + read_rows("out/findings.csv")
     assert not any(cell.startswith(("=", "@")) for row in rows for cell in row.values())
     assert all(Path(row["path"]).is_file() for row in rows)
+
+
+def test_a_second_run_keeps_the_key_and_reuses_no_pseudonym(slice_model, slices, tmp_path):
+    sent = []
+    for kind in ("normal", "lesion"):
+        image = slices / f"test/{kind}/000.png"
+        monai_ood.score(slice_model, [{"image": image, "subject": kind}], tmp_path / "out", pseudonymise=True)
+        [row] = read_rows(tmp_path / "out/scores.csv")
+        sent.append(
+            {"pseudonym": row["path"], "path": str(image), "subject_pseudonym": row["subject"], "subject": kind}
+        )
+    assert read_rows(key := tmp_path / "out.key.csv") == sent and key.stat().st_mode & 0o077 == 0
+    assert all(sent[0][column] != sent[1][column] for column in sent[0])

@@ -91,7 +91,7 @@ def audit(
     with ExitStack() as resources:
         if out is not None:  # a folder that cannot be used is refused before any training
             files = (file for case in pool.listed for file in case.files)
-            folder = resources.enter_context(results_folder(Path(out).expanduser(), files))
+            folder = resources.enter_context(results_folder(Path(out).expanduser(), files, overwrite))
         judgements = zip(pool.cases, cross_fit(pool, new_trainer, suspects), strict=True)
         ranked = dict(sorted(judgements, key=lambda pair: -pair[1].parts["score"]))
         found = _tabulated(pool, ranked, suspects)

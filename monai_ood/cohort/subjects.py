@@ -10,11 +10,10 @@ def is_dicom_patient(case: Case) -> bool:
     return case.subject_source == "DICOM patients"
 
 
-def subject_names(cases: Iterable[Case], pseudonymise: bool = False) -> dict[str, str]:
+def subject_names(cases: Iterable[Case]) -> dict[str, str]:
     """What each subject is called in outputs."""
     names: dict[str, str] = {}
     for case in cases:
         if case.subject and case.subject not in names:
-            prefix = "subject" if pseudonymise else "dicom-patient" if is_dicom_patient(case) else None
-            names[case.subject] = f"{prefix}-{len(names) + 1:05d}" if prefix else case.subject
+            names[case.subject] = f"dicom-patient-{len(names) + 1:05d}" if is_dicom_patient(case) else case.subject
     return names

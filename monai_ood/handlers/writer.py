@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from ignite.engine import Events
 
-from monai_ood.cohort.subjects import is_dicom_patient, subject_names
+from monai_ood.cohort.subjects import is_dicom_patient
 from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
 from monai_ood.model.result import Result
-from monai_ood.report.folder import require_own_key, results_folder
+from monai_ood.report.folder import results_folder
 from monai_ood.report.map_files import write_image
+from monai_ood.report.pseudonyms import Key
 from monai_ood.support.console import count, say
 from monai_ood.support.settings import flag
-from monai_ood.support.storage import atomic_file
 from monai_ood.support.tables import write_table
 
 SCORES, FINDINGS, METRICS = "scores.csv", "findings.csv", "metrics.json"
@@ -50,16 +50,15 @@ class ResultWriter:
         engine.add_event_handler(Events.COMPLETED, self._finish)
 
     def _start(self, engine: OODEvaluator) -> None:
-        if self.pseudonymise:
-            require_own_key(self.key_file)
         run = engine.context
         self._findings: list[dict[str, Any]] = []
         self._failures = 0
-        if self.pseudonymise:
-            run.names = {case.name: f"case-{number:05d}" for number, case in enumerate(run.cases, start=1)}
-            run.subject_names = subject_names(run.cases, pseudonymise=True)
         inputs = (file for case in run.cases for file in (*case.files, case.mask) if file)
         run.folder, run.destination = engine.resources.enter_context(results_folder(self.folder, inputs)), self.folder
+        if self.pseudonymise:
+            self._key = Key(self.key_file)  # under the folder's lock
+            run.names = self._key.names("pseudonym", "case", [case.name for case in run.cases])
+            run.subject_names = self._key.names("subject_pseudonym", "subject", list(run.subject_names))
 
     def _add(self, engine: OODEvaluator) -> None:
         for number, result, row in engine.context.batch():
@@ -101,24 +100,14 @@ class ResultWriter:
         if self.maps:
             write_table(run.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
         if self.pseudonymise:
-            with atomic_file(self.key_file) as partial:
-                write_table(partial, (_key_row(case, run.names, run.subject_names) for case in run.cases))
+            hidden = {case.subject for case in run.cases if case.subject and is_dicom_patient(case)}
+            self._key.add(run.cases, run.names, run.subject_names, hidden)
             say(f"The key to the pseudonyms is {self.key_file}")
         failed = f"; {run.failed:,} failed" if run.failed else ""
         say(f"Scored {count(run.scored, 'case')}: {run.flagged:,} flagged at alpha {run.alpha:g}{failed}")
         reasons = Counter((row["reason"], row["explanation"]) for row in run.rows if row["reason"])
         for (reason, explanation), number in reasons.most_common():
             say(f"  {number:,} for {reason!r}: {explanation}")
-
-
-def _key_row(case: Case, names: dict[str, str], subjects: dict[str, str]) -> dict[str, Any]:
-    row: dict[str, Any] = {"pseudonym": names[case.name], "path": case.name}
-    if case.subject:
-        row |= {
-            "subject_pseudonym": subjects[case.subject],
-            "subject": None if is_dicom_patient(case) else case.subject,
-        }
-    return row
 
 
 def _scrubbed(message: str, case: Case, pseudonym: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from monai_ood.bundles import OWN_FILES, model_files, own_files, shipped_bundle
+from monai_ood.bundles import OWN_FILES, default_files, model_files
 from monai_ood.errors import InputError, about
 from monai_ood.model.migration import migrate
 from monai_ood.parts import build, describe, set_states, states_of
@@ -36,7 +36,7 @@ def require_room(folder: Path, overwrite: bool) -> None:
 def write_model(folder: Path, parts: Mapping[str, Any], overwrite: bool) -> None:
     require_room(folder, overwrite)
     parts = dict(parts)
-    own = own_files(shipped_bundle(parts["about"]["bundle"], parts["preprocessing"])) | parts.pop("bundle_files")
+    own = default_files(parts["about"]["bundle"], parts["preprocessing"]) | parts.pop("bundle_files")
     tensors = {WEIGHTS: _serialised(parts["network"].state_dict()), FITTED: _serialised(states_of(parts))}
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in tensors.items()}
     recipe = {"format_version": FORMAT_VERSION, **describe(parts), "sha256": checksums}

@@ -51,7 +51,6 @@ class HeadSlices(Heads):
         else:
             side = np.median([max(image.shape[1:]) for image in images])
         self.size = self.size or min(self.largest_size, 8 * math.ceil(side / 8))
-        self(self.usable(images)[0])
 
     def __call__(self, image: MetaTensor) -> Prepared:
         return self._slices(image) if image.ndim == 4 and min(image.shape[1:]) > 1 else self._picture(image)

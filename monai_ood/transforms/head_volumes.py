@@ -75,7 +75,6 @@ class HeadVolumes(Heads):
             self._fit_template(heads)
         elif self.alignment == "atlas":
             self._fit_atlas(heads)
-            self(self.usable(images)[0])
 
     def __call__(self, image: MetaTensor) -> Prepared:
         head = self.upright(image, "RAS")

@@ -14,7 +14,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 4000
+steps: 5000
 batch_size: 16
 learning_rate: 0.006
 
@@ -50,10 +50,10 @@ loss:
     mass_presence: 0.55
     mass_radius: [7, 55]
     mass_contrast: [0.1, 0.6]
-    spots: 18
+    spots: 15
     spot_radius: [1.5, 7]
     spot_contrast: [0.2, 0.8]
-    spot_weight: 4
+    spot_weight: 3
     darker: 0.2  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
 statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25}
