@@ -36,6 +36,10 @@ def stripes(head):
     return np.abs(head + 15 * np.cos(np.tensordot([20, 31, 12], _positions(head), 1)))
 
 
+def zipper(head):
+    return np.abs(head + (np.arange(len(head)) == len(head) // 3) * np.random.default_rng(0).normal(0, 40, head.shape))
+
+
 def ramp(head):
     return head * np.exp(0.3 * _positions(head)[0])
 

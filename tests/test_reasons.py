@@ -34,6 +34,7 @@ def detector():
         (faults.ghost, "ghosting"),
         (faults.noise, "noise"),
         (faults.stripes, "noise"),
+        (faults.zipper, "noise"),
         (faults.blur, "blur"),
         (faults.ringing, "blur"),
         (faults.ramp, "uneven brightness"),

@@ -30,14 +30,16 @@ def changed_cases(normal: Sequence[Case], changes: Sequence[str], folder: Path) 
         head = orient(image.as_tensor(), image.affine.numpy())
         values, affine = head.values[0].double().numpy(), np.diag([*head.spacing, 1])
         # Skull stripping comes after the scan, and leaves nothing of an artefact in the air.
-        kept = ndimage.binary_fill_holes(values != 0) if _is_stripped(values) else True
+        kept = ndimage.binary_fill_holes(values != 0) if _is_stripped(values) else None
         seed = zlib.crc32(values.tobytes())
         for name in changes:
             random = np.random.default_rng([seed, zlib.crc32(name.encode())])
             changed, mask = CHANGES[name](Head(values, head.spacing, random))
             row = {"image": f"{name}/{seed}.nii", "kind": name, "subject": case.subject or case.name, "mask": ""}
             (folder / name).mkdir(parents=True, exist_ok=True)
-            nib.save(nib.Nifti1Image((changed.clip(0) * kept).astype(np.float32), affine), folder / row["image"])
+            if kept is not None and kept.shape == changed.shape:
+                changed = changed * kept
+            nib.save(nib.Nifti1Image(changed.clip(0).astype(np.float32), affine), folder / row["image"])
             if mask is not None:
                 row["mask"] = f"{name}/{seed}_mask.nii.gz"
                 nib.save(nib.Nifti1Image(mask.astype(np.uint8), affine), folder / row["mask"])

@@ -19,6 +19,7 @@ _RARELY = 0.03
 _HAS_SKULL = "It has a skull, and the model was fitted on skull-stripped brains."
 _LACKS_SKULL = "It is skull-stripped, and the model was fitted on whole heads."
 _STRIPES = "Stripes lie over it, from a spike in the raw signal."
+_BAND = "A narrow band is much noisier than its surroundings, as with a zipper artefact."
 _Range = partial(OutOfRange, weight=_RARELY)
 
 
@@ -39,6 +40,7 @@ def _acquisition(weight: float) -> list[Evidence]:
         kind("echo", resolution=0.002, reason="ghosting"),
         kind("line_scatter", resolution=0.001, reason="motion"),
         kind("line_steps", resolution=0.02, reason="motion"),
+        kind("noisy_planes", resolution=0.03, reason="noise", says=_BAND),
         kind("snr", low=True, log=True, resolution=0.05, reason="noise"),
         kind("air_noise", resolution=0.004, reason="noise"),
         kind("fine_detail", low=True, resolution=0.1, tolerance=1.5, reason="blur"),

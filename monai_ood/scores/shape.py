@@ -92,5 +92,5 @@ def _smoothed(fields: Tensor) -> Tensor:
 
 
 def _relative(values: Tensor) -> Tensor:
-    """From 0 to 1, as a map of probabilities is."""
-    return values / (values.amax((2, 3, 4), keepdim=True) + 1e-9)
+    """From 0 to 1, as a map of probabilities is. The top is flat, so that it passes any threshold after resampling."""
+    return (values / (0.8 * values.amax((2, 3, 4), keepdim=True) + 1e-9)).clamp(max=1.0)

@@ -28,6 +28,7 @@ def scan_quality(scans: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
     Returns:
         snr: typical tissue over the noise within tissue.
         air_noise: the noise around the head, as a share of typical tissue.
+        noisy_planes: for each axis, the log of how far one plane's fine detail exceeds that of its neighbours.
         spike: the log of how far the oddest point of k-space stands above its neighbours.
         ghost_to_signal: the strongest shifted copy of the image, as a share of the image.
         echo: for each axis, how far such a copy stands out.
@@ -59,6 +60,7 @@ def scan_quality(scans: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
     measures = {
         "snr": TISSUE / max(_QUIETEST, 1.4826 * _median(finest, tissue)),
         "air_noise": 1.4826 * _median(finest, air) / TISSUE,
+        "noisy_planes": [_noisiest_plane(finest, axis) for axis in axes],
         "spike": _spike(whole, values.shape[1:]),
         "echo": echoes,
         "ghost_to_signal": max(ghosts),
@@ -146,6 +148,14 @@ def _finest_detail(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
     for axis in axes:
         values = np.diff(values, 2, axis) / np.float32(math.sqrt(6))
     return np.abs(values)
+
+
+def _noisiest_plane(finest: np.ndarray, axis: int) -> float:
+    if not finest.size:
+        return 0.0
+    planes = finest.mean(tuple(other for other in range(finest.ndim) if other != axis))
+    planes = np.log(planes + 0.5 * planes.mean() + _QUIETEST)  # planes of air must not count
+    return float((planes - ndimage.median_filter(planes, 11, mode="nearest")).max())
 
 
 def _median(finest: np.ndarray, where: np.ndarray) -> float:
