@@ -76,10 +76,9 @@ def test_the_table_has_the_reason_and_the_measures_with_their_ranges(detector, t
     assert quality["snr"] == pytest.approx([float(row[f"snr{end}"]) for end in ("", "_low", "_high")])
 
 
-def test_a_model_of_stripped_brains_says_that_a_head_has_its_skull(detector):
+def test_a_model_of_stripped_brains_says_that_a_head_has_its_skull():
     of_brains = quick_fit([image(faults.stripped(head)) for head in HEADS[:30]], "brain_mri_3d", 2, {"batch_size": 2})
     assert "has a skull" in of_brains.score(image(NEW[0])).explanation
-    assert "is skull-stripped" in detector.score(image(faults.stripped(NEW[0]))).explanation
 
 
 def test_slices_get_reasons_too():
@@ -88,6 +87,7 @@ def test_slices_get_reasons_too():
     detector = quick_fit(normal, "brain_mri_2d")
     spoiled = [faults.ghost(new), faults.noise(new), faults.blur(new, 0)]
     assert [result.reason for result in detector.score(spoiled)] == ["ghosting", "noise", "blur"]
+    assert "is skull-stripped" in detector.score(faults.stripped(new)).explanation
 
 
 def test_a_lesion_is_a_local_finding(slice_model, slices):

@@ -59,10 +59,10 @@ class Large(Evidence):
 
 @dataclass
 class Peak(Large):
-    """The map's peak, where held-out cases are too few to show its tail: some healthy heads have findings of their own.
+    """Log-odds, by default those of the map's peak, where the held-out cases may be too few to show their tail.
 
     Args:
-        least_spread: the standard deviation that its log-odds are taken to have at least.
+        least_spread: the standard deviation that they are taken to have at least. Some healthy heads have findings.
     """
 
     name: str = "local"

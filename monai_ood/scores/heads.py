@@ -23,13 +23,12 @@ _BAND = "A narrow band is much noisier than its surroundings, as with a zipper a
 _Range = partial(OutOfRange, weight=_RARELY)
 
 
-def _has_skull() -> Evidence:
-    return _Range("skull", resolution=0.015, tolerance=0.2, says=_HAS_SKULL)
-
-
-def _lacks_skull() -> Evidence:
-    """Blur, and a cut through the vault, hide part of a skull too."""
-    return _Range("skull", low=True, resolution=0.01, tolerance=0.5, says=_LACKS_SKULL)
+def _skull() -> list[Evidence]:
+    """Blur, a cut through the vault or a wrong orientation hide part of a skull; stripping hides nearly all."""
+    return [
+        _Range("skull", resolution=0.015, tolerance=0.2, says=_HAS_SKULL),
+        OutOfRange("skull", low=True, resolution=0.01, tolerance=0.65, says=_LACKS_SKULL, weight=0.3),
+    ]
 
 
 def _acquisition(weight: float) -> list[Evidence]:
@@ -51,10 +50,9 @@ def _acquisition(weight: float) -> list[Evidence]:
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
     local = [Missing(weight=_RARELY), Peak(weight=0.5), Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
     whole = [
-        _has_skull(),
+        *_skull(),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
         _Range("coverage", low=True, resolution=0.001, reason="cut off"),
-        _lacks_skull(),
         *_acquisition(_RARELY),
         OffPattern(["contrast"], 0.007, weight=_RARELY, reason="contrast"),
         OffPattern(["ramp"], 0.005, reason="uneven brightness"),
@@ -69,8 +67,8 @@ def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
 
 def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
-    vague = [Large("doubt", 0.01), Atypical(["spectrum"], 0.01)]
-    return [Large("local")], [_has_skull(), _lacks_skull(), *_acquisition(_RARELY / 10), *vague]
+    vague = [Peak("doubt", 0.01), Atypical(["spectrum"], 0.01)]
+    return [Large("local")], [*_skull(), *_acquisition(_RARELY / 10), *vague]
 
 
 @dataclass

@@ -15,6 +15,7 @@ from monai_ood.scores.statistics import Statistics
 from monai_ood.scores.surprise import fit_robust_surprise
 
 _NINTH_DECILE = 1.2816  # of a standard normal distribution
+_ENOUGH = 50  # normal cases to know a measure's range
 _RANGE = (0.025, 0.975)
 
 
@@ -36,7 +37,10 @@ class Measured(Evidence):
     steeper = 2.0
 
     def rescale(self, values: Tensor) -> None:
-        self.state["surprise"] = fit_robust_surprise(values, self.least_spread, self.steeper)
+        # Few cases give a narrow range by chance, and among many measures one such would drown every lesion.
+        median, widening = values.median(), max(1.0, _ENOUGH / len(values))
+        widened = median + widening * (values - median)
+        self.state["surprise"] = fit_robust_surprise(widened, widening * self.least_spread, self.steeper)
 
 
 @dataclass

@@ -93,4 +93,4 @@ def _smoothed(fields: Tensor) -> Tensor:
 
 def _relative(values: Tensor) -> Tensor:
     """From 0 to 1, as a map of probabilities is. The top is flat, so that it passes any threshold after resampling."""
-    return (values / (0.8 * values.amax((2, 3, 4), keepdim=True) + 1e-9)).clamp(max=1.0)
+    return (values / (0.8 * values.amax((2, 3, 4), keepdim=True)).clamp(min=1e-6)).clamp(max=1.0)

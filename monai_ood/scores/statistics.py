@@ -74,8 +74,9 @@ class VAEStatistics(StatisticsInferer):
     Args:
         map: "posterior", the probability that the spatial latent is wide there, or "residual".
         flip_axes: the posterior map is averaged with that of the image mirrored along each of these.
-        peak: the share of the image that `local` is taken over; with a context, of the places that it names.
+        peak: the share of the searched part of the image that `local` is taken over.
         offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
+        searched: that part's share of the image. With a context, `fit` sets it.
     """
 
     map: str = "posterior"
@@ -83,6 +84,7 @@ class VAEStatistics(StatisticsInferer):
     peak: float = 0.002
     wide_std: float = WIDE_STD
     offset: float = 0.0
+    searched: float = 1.0
 
     def fit(self, training: Iterable[Tensor], network: Any) -> None:
         """Where images are aligned, a place that lights up in normal ones, such as the eye, must light up more."""
@@ -95,7 +97,7 @@ class VAEStatistics(StatisticsInferer):
         )
         lit = torch.cat([resize((doubt - self.offset).sigmoid(), places.shape[2:]) for doubt in doubts]).mean(0, True)
         lit = blur(lit + lit.flip(2), places.new_ones(1, places.ndim - 2)) + 1e-9
-        self.state["searched"] = places.mean().cpu()
+        self.searched = places.mean().item()
         self.state["lit"] = (lit / lit[places >= places.max() / 2].median()).clamp(min=1).log().cpu()
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
@@ -121,13 +123,9 @@ class VAEStatistics(StatisticsInferer):
             "latent_norm": total(whole.mean.square()).log(),
             "residuals": errors_by_scale(residual),
             "features": features,
-            "local": peak_of(evidence, self.peak * self._searched),
+            "local": peak_of(evidence, self.peak * self.searched),
             "map": anomaly,
         }
-
-    @property
-    def _searched(self) -> float:
-        return float(self.state["searched"].numpy()) if "searched" in self.state else 1.0
 
     def restore(self, inputs: Tensor, network: VAE) -> Tensor:
         return network(inputs)
