@@ -23,11 +23,11 @@ _BAND = "A narrow band is much noisier than its surroundings, as with a zipper a
 _Range = partial(OutOfRange, weight=_RARELY)
 
 
-def _skull() -> list[Evidence]:
-    """Blur, a cut through the vault or a wrong orientation hide part of a skull; stripping hides nearly all."""
+def _skull(hidden: float) -> list[Evidence]:
+    """Blur, a cut through the vault or a wrong orientation may hide that share of a skull; stripping hides more."""
     return [
         _Range("skull", resolution=0.015, tolerance=0.2, says=_HAS_SKULL),
-        OutOfRange("skull", low=True, resolution=0.01, tolerance=0.65, says=_LACKS_SKULL, weight=0.3),
+        OutOfRange("skull", low=True, resolution=0.01, tolerance=hidden, says=_LACKS_SKULL, weight=0.3),
     ]
 
 
@@ -50,7 +50,7 @@ def _acquisition(weight: float) -> list[Evidence]:
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
     local = [Missing(weight=_RARELY), Peak(weight=0.5), Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
     whole = [
-        *_skull(),
+        *_skull(0.55),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
         _Range("coverage", low=True, resolution=0.001, reason="cut off"),
         *_acquisition(_RARELY),
@@ -68,7 +68,7 @@ def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
 def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
     vague = [Peak("doubt", 0.01), Atypical(["spectrum"], 0.01)]
-    return [Large("local")], [*_skull(), *_acquisition(_RARELY / 10), *vague]
+    return [Large("local")], [*_skull(0.65), *_acquisition(_RARELY / 10), *vague]
 
 
 @dataclass
