@@ -136,6 +136,6 @@ class VAEStatistics(StatisticsInferer):
             mirrored = network.encode(inputs.flip(axis + 2)).posteriors["spatial"]
             views.append(mirrored.doubt(self.wide_std).flip(axis + 2))
         doubt = torch.stack(views).mean(0) - self.offset
-        if "lit" in self.state:
+        if network.context and "lit" in self.state:
             doubt = doubt + enlarge(network.context.log_prior() - self.state["lit"].to(doubt), doubt.shape[2:])
         return doubt
