@@ -7,7 +7,7 @@ from typing import Any
 from torch import Tensor
 
 from monai_ood.scores import Statistics, StatisticsInferer
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 from monai_ood.transforms.intensity import depth_inside
 
 
@@ -25,7 +25,7 @@ class BrightSpots(StatisticsInferer):
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         inside = depth_inside(inputs, self.margin) > 0.9
-        return _with_peak(_smoothed(inputs.amax(1, keepdim=True), self.smoothing) * inside)
+        return _with_peak(blur_evenly(inputs.amax(1, keepdim=True), self.smoothing) * inside)
 
 
 @dataclass
@@ -43,11 +43,7 @@ class ZScores(StatisticsInferer):
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         z_scores = (inputs - self.state["mean"].to(inputs)) / self.state["spread"].to(inputs)
-        return _with_peak(_smoothed(z_scores, self.smoothing).abs().amax(1, keepdim=True))
-
-
-def _smoothed(images: Tensor, pixels: float) -> Tensor:
-    return blur(images, images.new_full((images.shape[0], images.ndim - 2), pixels))
+        return _with_peak(blur_evenly(z_scores, self.smoothing).abs().amax(1, keepdim=True))
 
 
 def _with_peak(anomaly: Tensor) -> Statistics:

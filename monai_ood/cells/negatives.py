@@ -12,7 +12,7 @@ from torch import Tensor
 from monai_ood.cells.stain import BLACK, coloured, dye, radius
 from monai_ood.cells.views import nearness
 from monai_ood.grids import per_case
-from monai_ood.transforms.fields import blur, coordinates, sample_at, sign, smooth_noise, uniform
+from monai_ood.transforms.fields import blur_evenly, coordinates, sample_at, sign, smooth_noise, uniform
 
 
 def resized(dyes: Tensor, others: Tensor) -> Tensor:
@@ -48,8 +48,8 @@ def other_nucleus(dyes: Tensor, others: Tensor) -> Tensor:
     nucleus = _nucleus(dyes)
     cytoplasm = (nearness(dyes) > 0.25) * (dyes[:, :1] > 0.12) * (1 - nucleus) + 1e-4
     filling = (dyes * cytoplasm).sum((2, 3), keepdim=True) / cytoplasm.sum((2, 3), keepdim=True)
-    grain = 0.15 * (dyes - _blurred(dyes, 1.5))
-    emptied = torch.lerp(dyes, filling + grain, (2 * _blurred(nucleus, 1)).clamp_(0, 1))
+    grain = 0.15 * (dyes - blur_evenly(dyes, 1.5))
+    emptied = torch.lerp(dyes, filling + grain, (2 * blur_evenly(nucleus, 1)).clamp_(0, 1))
     return torch.lerp(emptied, others, _nucleus(others))
 
 
@@ -76,8 +76,4 @@ def _magnified(dyes: Tensor, log_factor: Tensor) -> Tensor:
 
 
 def _nucleus(dyes: Tensor) -> Tensor:
-    return (8 * (_blurred(dyes[:, :1], 0.8) - 0.65)).clamp_(0, 1)
-
-
-def _blurred(values: Tensor, pixels: float) -> Tensor:
-    return blur(values, values.new_full((len(values), 2), pixels))
+    return (8 * (blur_evenly(dyes[:, :1], 0.8) - 0.65)).clamp_(0, 1)

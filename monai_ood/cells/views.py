@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from monai_ood.cells.stain import BLACK, radius
-from monai_ood.transforms.fields import blur, chance, coordinates, sample_at, sign, smooth_noise, uniform
+from monai_ood.transforms.fields import blur_evenly, chance, coordinates, sample_at, sign, smooth_noise, uniform
 
 
 def nearness(dyes: Tensor) -> Tensor:
     """Near 1 within the central cell, a half on its outline, and fading to 0 around it."""
     stained = (8 * (dyes[:, :1] - 0.3)).clamp_(0, 1) * (radius(dyes) < 0.85)
-    return blur(stained, dyes.new_full((len(dyes), 2), dyes.shape[2] / 16))
+    return blur_evenly(stained, dyes.shape[2] / 16)
 
 
 def among_other_cells(dyes: Tensor, share: float = 0.7) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from monai_ood.grids import channels_last, resize
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 
 _GAIN = 4.0  # brings differences from the mean, and spreads, to about the range of the other channels
 _LEAST_PRIOR = 0.02
@@ -39,6 +39,5 @@ class Context(nn.Module):
 
     def log_prior(self) -> Tensor:
         """0 in and around the places where findings are looked for, and negative elsewhere."""
-        places = self.values[:, -1:]
-        around = blur(places, places.new_ones(1, places.ndim - 2))
+        around = blur_evenly(self.values[:, -1:], 1.0)
         return (4 * around).clamp(_LEAST_PRIOR, 1.0).log()

@@ -10,7 +10,7 @@ from monai_ood.scores.ranges import Measured, OutOfRange
 from monai_ood.scores.reasons import SHAPE
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.statistics import Statistics
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 
 _FOLDS = 5
 _LEAST_MM = 0.25  # displacements below this are not measurable
@@ -88,7 +88,7 @@ class Missing(OutOfRange):
 
 
 def _smoothed(fields: Tensor) -> Tensor:
-    return blur(fields, torch.full_like(fields[:, 0, 0, 0, :1], 0.7).expand(-1, 3))
+    return blur_evenly(fields, 0.7)
 
 
 def _relative(values: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from monai_ood.networks import VAE, Posterior
 from monai_ood.networks.posterior import WIDE_STD
 from monai_ood.parts import Part
 from monai_ood.scores.appearance import appearance
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 
 Statistics = dict[str, Tensor]
 _LIT = 40  # batches of training images that show where normal ones light up
@@ -96,7 +96,7 @@ class VAEStatistics(StatisticsInferer):
             network.encode(images).posteriors["spatial"].doubt(self.wide_std) for images in islice(training, _LIT)
         )
         lit = torch.cat([resize((doubt - self.offset).sigmoid(), places.shape[2:]) for doubt in doubts]).mean(0, True)
-        lit = blur(lit + lit.flip(2), places.new_ones(1, places.ndim - 2)) + 1e-9
+        lit = blur_evenly(lit + lit.flip(2), 1.0) + 1e-9
         self.searched = places.mean().item()
         self.state["lit"] = (lit / lit[places >= places.max() / 2].median()).clamp(min=1).log().cpu()
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, shrink
-from monai_ood.transforms.fields import blur, sample_at
+from monai_ood.transforms.fields import blur_evenly, sample_at
 from monai_ood.transforms.intensity import foreground
 
 _ARM = 80.0  # mm; positions are divided by it, so that linear terms and offsets are of one size
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
         return sample_at(self.values[None], positions, "zeros").view(-1, *points.shape[1:])
 
     def blurred(self, mm: float) -> "Grid":
-        return Grid(blur(self.values[None], torch.full((1, 3), mm / self.mm))[0], self.mm) if mm else self
+        return Grid(blur_evenly(self.values[None], mm / self.mm)[0], self.mm) if mm else self
 
 
 def grid_points(size: Sequence[int], mm: float) -> Tensor:

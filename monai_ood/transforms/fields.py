@@ -79,3 +79,8 @@ def interpolation_blur(images: Tensor, axes: Sequence[int]) -> Tensor:
         share = side * uniform(images, 0.8, 1.2)
         images = images + share * (images.roll(1, axis + 2) + images.roll(-1, axis + 2) - 2 * images)
     return images
+
+
+def blur_evenly(images: Tensor, pixels: float) -> Tensor:
+    """`blur` with one width for every case and axis."""
+    return blur(images, images.new_full((images.shape[0], images.ndim - 2), pixels))

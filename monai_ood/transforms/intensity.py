@@ -6,7 +6,7 @@ from torch import Tensor
 
 from monai_ood.errors import BlankImageError
 from monai_ood.grids import coarser, enlarge, shrink
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 
 TISSUE = 0.5
 BRIGHTEST = 2.0
@@ -72,7 +72,7 @@ def depth_inside(images: Tensor, width: float) -> Tensor:
     for axis in range(2, images.ndim):  # within is whatever has tissue on both sides, along every axis
         between = torch.minimum(tissue.cummax(axis).values, tissue.flip(axis).cummax(axis).values.flip(axis))
         outline = between if axis == 2 else torch.minimum(outline, between)
-    return enlarge(blur(outline, images.new_full((images.shape[0], len(size)), width * max(size) / 2)), size)
+    return enlarge(blur_evenly(outline, width * max(size) / 2), size)
 
 
 def centre_of(normalised: Tensor) -> list[float]:

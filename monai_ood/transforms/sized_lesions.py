@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, per_case, resize, shrink, space_axes
-from monai_ood.transforms.fields import blur, chance, constants, log_uniform, smooth_noise, uniform
+from monai_ood.transforms.fields import blur_evenly, chance, constants, log_uniform, smooth_noise, uniform
 from monai_ood.transforms.lesions import LocalCorruption
 
 _FIELD_MM = 240.0  # what an image is taken to span where its spacing is not given
@@ -56,7 +56,7 @@ class Lesions:
         tissue = (shrink(images[:, :1], half) / (0.8 * self.foreground) - 0.75).clamp_(0, 1)
 
         def inside(mm: float) -> Tensor:
-            return blur(tissue, tissue.new_full((len(tissue), len(half)), mm / (2 * pixel_mm)))
+            return blur_evenly(tissue, mm / (2 * pixel_mm))
 
         if places is None:
             for_masses = inside(12) ** 6
