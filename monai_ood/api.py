@@ -15,9 +15,9 @@ Location = str | os.PathLike[str]
 
 def fit(
     inputs: Any,
-    bundle: str | Path = "natural_image",
+    bundle: str | Path | None = None,
     *,
-    method: str | Path = "incp",
+    method: str | Path | None = None,
     score: str | Path | None = None,
     out: Location | None = None,
     overwrite: bool = False,
@@ -33,14 +33,16 @@ def fit(
     cache_dir: Location | None = None,
     preprocessing: Any = None,
     augmentation: Any = None,
+    abnormal: Any = None,
+    from_model: Location | Detector | None = None,
 ) -> Detector:
     """Fit a detector on normal cases. Whatever is None keeps the bundle's own value.
 
     Args:
         inputs: files, folders, CSVs, arrays, tensors, nibabel or SimpleITK images, dictionaries with the key `image`,
             a `Dataset` or a `DataLoader`.
-        bundle: the name of a shipped bundle, or the folder of your own.
-        method: the name of a shipped method, or an overlay of your own.
+        bundle: the name of a shipped bundle, or the folder of your own; by default `natural_image`.
+        method: the name of a shipped method, or an overlay of your own; by default `incp`.
         score: another score for that method's loss, likewise.
         out: save the model here, and checkpoints meanwhile: run again after a crash, the fit resumes.
         simple: one or more simple sets for the bigeminal priors.
@@ -52,10 +54,18 @@ def fit(
         cache_dir: keep the preprocessed cases here, for the next fit on the same files.
         preprocessing: MONAI transforms, such as a `Compose`, in place of the bundle's. They are saved in the model.
         augmentation: MONAI's random transforms in place of the bundle's.
+        abnormal: cases that are known to be abnormal, with or without masks, given as `inputs` are.
+        from_model: go on from this model, with its preprocessing and network, and by default its bundle and method.
     """
-    values = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite, "simple": simple, "series": series}
+    if from_model is not None and not isinstance(from_model, Detector):
+        from_model = Detector.load(from_model, "cpu")
+    usual = from_model.shipped_recipe() if from_model and not (bundle and method) else ("natural_image", "incp")
+    bundle, method = bundle or usual[0], method or usual[1]
+    values: dict[str, Any] = {"dataset_dir": inputs, "output_dir": out, "overwrite": overwrite}
+    values |= {"simple": simple, "series": series}
     values |= {"steps": steps, "minutes": minutes, "alpha": alpha, "seed": seed, "device": device}
     values |= {"cache_dir": cache_dir, "preprocessing": preprocessing, "augmentation": augmentation}
+    values |= {"abnormal": abnormal, "from_model": from_model}
     trainer = build_trainer(bundle, method, score, values, overrides, keep_training_data)
     trainer.run()
     return trainer.detector

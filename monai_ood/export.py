@@ -3,19 +3,18 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode
 
 from monai_ood.errors import InputError
+from monai_ood.grids import averaged
 from monai_ood.model.detector import Detector
 from monai_ood.scores.statistics import per_case_statistics
 from monai_ood.support.settings import flag
 
 _ADAPTIVE_POOLS = (functional.adaptive_avg_pool1d, functional.adaptive_avg_pool2d, functional.adaptive_avg_pool3d)
-_EVEN_POOLS = (functional.avg_pool1d, functional.avg_pool2d, functional.avg_pool3d)
 
 
 class ScoreGraph(nn.Module):
@@ -68,22 +67,10 @@ class _ExportableOperations(TorchFunctionMode):
     ) -> Any:
         kwargs = kwargs or {}
         if func in _ADAPTIVE_POOLS:
-            return _adaptive_average(*args, **kwargs)
+            return averaged(*args, **kwargs)
         if kwargs.get("generator") is not None:  # seeded noise must become a constant, not be drawn anew
             self.draws += 1
             if self.draws > len(self.noise):
                 self.noise.append(func(*args, **kwargs))
             return self.noise[self.draws - 1]
         return func(*args, **kwargs)
-
-
-def _adaptive_average(batch: Tensor, size: Sequence[int]) -> Tensor:
-    """ONNX pools only windows of one size; uneven ones become a product with a matrix along each axis."""
-    lengths = list(zip(batch.shape[2:], size, strict=True))
-    if all(old % new == 0 for old, new in lengths):
-        return _EVEN_POOLS[len(size) - 1](batch, [old // new for old, new in lengths])
-    for old, new in lengths:
-        sources, targets = np.ogrid[:old, :new]
-        overlaps = ((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)
-        batch = batch.movedim(2, -1) @ torch.from_numpy((overlaps / overlaps.sum(0)).astype(np.float32))
-    return batch

@@ -33,7 +33,17 @@ def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
 def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(batch.shape[2:]) == tuple(size):
         return batch
-    return _AVERAGE[batch.ndim](batch, tuple(size))
+    # On a card, the gradient of adaptive pooling does not repeat.
+    return (averaged if batch.requires_grad and batch.is_cuda else _AVERAGE[batch.ndim])(batch, tuple(size))
+
+
+def averaged(batch: Tensor, size: Sequence[int]) -> Tensor:
+    """Adaptive average pooling as a product with a matrix along each axis, which ONNX has too."""
+    for old, new in zip(batch.shape[2:], size, strict=True):
+        sources, targets = torch.arange(old, device=batch.device)[:, None], torch.arange(new, device=batch.device)
+        overlaps = (((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)).to(batch.dtype)
+        batch = batch.movedim(2, -1) @ (overlaps / overlaps.sum(0))
+    return batch
 
 
 def resize(batch: Tensor, size: Sequence[int]) -> Tensor:

@@ -18,6 +18,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from monai_ood.api import build_trainer
 from monai_ood.data.inputs import Inputs
 from monai_ood.engines import OODTrainer
+from monai_ood.networks.folds import members_of
 from monai_ood.transforms import Prepared, Preprocessing
 from speed.stock import LATENT, MULTIPLE, WIDTHS, Stock, normal_files, training_files
 from speed.tools import Task, clock, seconds
@@ -69,7 +70,9 @@ def matched_steps(task: Task, stock: Stock, settings: dict[str, Any], float32: b
     overrides: dict[str, Any] = {f"network_def#{key}": value for key, value in (network | {"extra_blocks": 0}).items()}
     values = settings | {"dataset_dir": training_files(task.folder), "preprocessing": AsStock(dims)}
     values |= {"steps": stock.steps, "batch_size": stock.batch_size}
-    steps, trainer = _timed("natural_image", "vae", values, overrides | {"augmentation": None}, float32)
+    steps, trainer = _timed(
+        "natural_image", "vae", values, overrides | {"augmentation": None, "train#dataset#cross_fit": False}, float32
+    )
 
     prepare, errors = trainer.dataset.preprocessing, []
     trainer.network.eval().requires_grad_(False)
@@ -119,7 +122,7 @@ def _timed(
             trainer.run()
     batch = trainer.next_batch()
     with FlopCounterMode(display=False) as counter:
-        trainer.loss(trainer.network, batch)["loss"].backward()
+        trainer.loss(members_of(trainer.network)[0], batch)["loss"].backward()
     rate, whole = (trainer.steps - _WARM_UP) / spent["all"], spent["all"]
     shares = spent["negatives"] / whole, 1 - spent["step"] / whole
     return Steps(rate * trainer.batches.size, rate * counter.get_total_flops(), *shares), trainer

@@ -7,6 +7,7 @@ import numpy as np
 
 from monai_ood import Detector
 from monai_ood.scores.reasons import REASONS
+from tests.gross import shares_flagged
 from tests.support import command, read_rows
 
 
@@ -45,3 +46,9 @@ def check_contract(detector, inputs, folder, commands=False):
     )
     for out in ("cli", "bundle"):
         assert_same([float(row["score"]) for row in read_rows(folder / out / "scores.csv")])
+
+
+def check_gross_inputs(detector, normal):
+    """What every bundle's default must do besides. `normal` holds new normal cases."""
+    shares = shares_flagged(detector, normal)
+    assert min(shares.values()) >= 0.95, shares

@@ -16,7 +16,8 @@ SMALL = {"network_def#channels": [12, 16, 16], "network_def#decoder_channels": [
 
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
     """For tests of everything but accuracy."""
-    return monai_ood.fit(inputs, bundle, steps=steps, device="cpu", overrides=SMALL | (overrides or {}), **options)
+    options = {"device": "cpu"} | options
+    return monai_ood.fit(inputs, bundle, steps=steps, overrides=SMALL | (overrides or {}), **options)
 
 
 def command(*arguments):

@@ -8,8 +8,8 @@ import torch
 
 from monai_ood import Detector, InputError
 from monai_ood.data.finding import find_cases
-from monai_ood.export import ScoreGraph, _adaptive_average
-from monai_ood.grids import shrink
+from monai_ood.export import ScoreGraph
+from monai_ood.grids import averaged, shrink
 from tests.support import quick_fit
 
 
@@ -56,7 +56,7 @@ def test_the_slices_of_a_volume_get_one_score(volumes, tmp_path):
 @pytest.mark.parametrize(("old", "new"), [((37,), (10,)), ((8, 12), (4, 3)), ((7, 16, 25), (10, 10, 4))])
 def test_pooling_is_replaced_by_its_equal(old, new):
     batch = torch.rand(2, 3, *old)
-    torch.testing.assert_close(_adaptive_average(batch, new), shrink(batch, new))
+    torch.testing.assert_close(averaged(batch, new), shrink(batch, new))
 
 
 def test_other_weights_than_the_calibrated_ones_are_refused(slice_model, tmp_path, monkeypatch):

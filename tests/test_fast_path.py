@@ -99,7 +99,7 @@ def test_a_step_neither_reads_from_the_device_nor_copies_to_it(bundle, method):
     def step():
         prepared = trainer.loss.prepare(batch | {"image": trainer.augmentation(batch["image"])})
         trainer.loss(network, prepared)["loss"].backward()
-        optimiser.step_at(0.1)
+        optimiser.update()
 
     step()  # constants are copied once
     with NoCopiesToTheDevice(), NoTensorsFromLists():

@@ -9,7 +9,7 @@ import numpy as np
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.screening import screen
-from monai_ood.data.splitting import FEWEST, Split, independent_units
+from monai_ood.data.splitting import FEWEST, Fold, Split, independent_units
 from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.engines import OODTrainer
@@ -68,22 +68,19 @@ class Pool:
 class _Fold(TrainingSet):
     """Some subjects of a pool. Only its model's scores are used, so no cases are spent on p-values."""
 
+    all_normal = False
+
     def __init__(self, pool: Pool, units: Sequence[list[int]]) -> None:
         super().__init__(pool.source.data, pool.source.preprocessing, alpha=0.5, seed=pool.source.seed)
-        self.pool, self.level, self.digests = pool, pool.level, pool.digests
+        self.level, self.digests = pool.level, pool.digests
         self.cases = [replace(case, group=None) for case in pool.cases]
         wanted = max(FEWEST, _HELD_OUT_SHARE * sum(map(len, units)))
         cut = min(len(units) - 1, 1 + int(np.searchsorted(np.cumsum([len(unit) for unit in units]), wanted)))
         held_out, network = ([index for unit in part for index in unit] for part in (units[:cut], units[cut:]))
         if min(len(held_out), len(network)) < 2:
             raise InputError("too few subjects are left to fit on: add cases, or lower --suspects")
-        self.split = Split(network, held_out, held_out[:_FOR_MAP_SCALE])
-
-    def load(self) -> None:
-        self.simple_stores, self.stores = [], {part: ItemStore() for part in Split._fields}
-        for part, indices in self.split._asdict().items():
-            for index in indices:
-                self.stores[part].add(self.pool.store.case(index))
+        self.split = Split([Fold(network, held_out)], held_out[:_FOR_MAP_SCALE])
+        self.simple_stores, self.store = [], pool.store
 
 
 class Judgement(NamedTuple):

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from monai_ood.data.formats import SLIDE_SUFFIXES
 from monai_ood.errors import InputError
+from monai_ood.transforms.bit_depth import brightest, is_deep, white_above
 from monai_ood.transforms.orientation import as_picture
 from monai_ood.transforms.pictures import Pictures
 
@@ -49,7 +50,7 @@ class Canvas:
 class Field(Canvas):
     def __init__(self, image: MetaTensor) -> None:
         self.height, self.width = as_picture(image)[0].shape[1:]
-        shares = Pictures(channels=3)(image).items[0]
+        shares = Pictures(channels=3)(lit_by_glass(image)).items[0]
         require_colour(shares)
         self._picture = Image.fromarray((255 * shares).round_().clamp_(0, 255).byte().permute(1, 2, 0).numpy())
 
@@ -87,6 +88,13 @@ def is_slide(path: Path) -> bool:
         if first is None or not first.is_tiled:
             return False
         return len(file.pages) > 1 or first.imagewidth * first.imagelength > _LARGEST_FIELD
+
+
+def lit_by_glass(image: MetaTensor) -> MetaTensor:
+    """Bare glass is nearly white, which tells the bit depth where the file does not."""
+    if image.meta["white"] or not is_deep(image):
+        return image
+    return MetaTensor(image.as_tensor(), meta=image.meta | {"white": white_above(brightest(image))})
 
 
 def require_colour(picture: Tensor) -> None:

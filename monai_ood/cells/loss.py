@@ -40,6 +40,8 @@ class CellLoss(Loss):
     temperature: float = 0.2
     classes: float = 1.0
 
+    replayable = True
+
     def negatives(self, images: Tensor) -> Tensor:
         return self.malform(images)
 
@@ -47,6 +49,8 @@ class CellLoss(Loss):
         """Negatives, first views, second views."""
         cells = coloured(among_other_cells(dye(batch["image"]).repeat(2, 1, 1, 1)))
         negatives = self.malform(cells[: max(2, round(self.negative_share * len(batch["image"])))])
+        if "abnormal" in batch:
+            negatives = torch.cat([negatives, coloured(among_other_cells(dye(batch["abnormal"])))])
         return batch | {"image": self.views(torch.cat([negatives, cells]))}
 
     def __call__(self, network: CellVAE, batch: Batch) -> dict[str, Tensor]:

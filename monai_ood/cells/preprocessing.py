@@ -12,7 +12,7 @@ from monai.data import MetaTensor
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.cells.canvas import Canvas, Field, Slide, is_slide, require_colour
+from monai_ood.cells.canvas import Canvas, Field, Slide, is_slide, lit_by_glass, require_colour
 from monai_ood.cells.search import Position, find_cells, measure_red_cells
 from monai_ood.cells.smear import measure_ruler
 from monai_ood.data.case import Case, with_suffix
@@ -98,12 +98,12 @@ class Cells(Preprocessing):
             self.crop_side = round(median(max(image.shape[1:]) for image in crops))
         if self.span is None and len(crops) == len(images):
             scaled = Pictures((96, 96), channels=3)
-            ruler = measure_ruler([scaled(crop).items[0].permute(1, 2, 0).numpy() for crop in crops])
+            ruler = measure_ruler([scaled(lit_by_glass(crop)).items[0].permute(1, 2, 0).numpy() for crop in crops])
             self.span = round(96 / ruler.diameter, 2) if ruler and 2 < 96 / ruler.diameter < _WIDEST_CROP else None
         self.span = self.span or _USUAL_SPAN
 
     def __call__(self, image: MetaTensor) -> Prepared:
-        picture, undo = as_picture(image)
+        picture, undo = as_picture(image := lit_by_glass(image))
         require_colour(picture)
         rows, columns = picture.shape[1:]
         if rows == columns:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from ignite.engine import Events
-from scipy.stats import betabinom
 
 from monai_ood.cells.preprocessing import FIELD, holds_no_cells
 from monai_ood.data.case import Case
@@ -14,6 +13,7 @@ from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import OK, SKIPPED, Result, Row
 from monai_ood.scores import Calibration
+from monai_ood.support.alpha import UNDECIDED, Decision, is_significant
 from monai_ood.support.console import count, say
 from monai_ood.support.tables import write_table
 
@@ -28,11 +28,12 @@ class Summary:
 
     Attributes:
         name: the field's path, or the subject.
-        verdict: "more than chance", "within chance" or "no cells".
+        verdict: "more than chance", "within chance", "undecided" or "no cells".
         cells: those that were scored.
-        expected: the flags that as many normal cells get, on average.
-        p_value: the probability that they get at least `flagged`.
+        expected: the flags that as many normal cells get on average, at most.
+        p_value: how often a normal subject's cells look as odd.
         share_unusual_stain: the share of cells whose `p_whole` is at most alpha.
+        normals_needed: the number of normal subjects that would settle an undecided verdict.
     """
 
     name: str
@@ -43,13 +44,14 @@ class Summary:
     share_flagged: float | None = None
     expected: float | None = None
     p_value: float | None = None
-    is_ood: bool | None = None
+    is_ood: Decision | None = None
     share_unusual_stain: float | None = None
+    normals_needed: int | None = None
 
 
 @dataclass
 class CellCounts(Aggregation):
-    """A subject is unusual when more of its cells are flagged than chance explains."""
+    """Fields count as subjects only where no subject is named, and a subject's row counts its cells."""
 
     def subject_of(self, case: Case) -> str | None:
         return _subject_of(case)
@@ -89,25 +91,23 @@ class SummaryWriter:
             verdicts = [row["verdict"] for row in rows]
             say(
                 f"{count(len(rows), 'field')}: {verdicts.count(ABOVE_CHANCE):,} with more flags than chance, "
-                f"{verdicts.count(NO_CELLS):,} without cells"
+                f"{verdicts.count(UNDECIDED):,} undecided, {verdicts.count(NO_CELLS):,} without cells"
             )
 
 
 def _summary(name: str, own: Cells, calibration: Calibration, alpha: float, group: str | None) -> Summary:
     scored = [row for _, row in own if row["p_value"] is not None]
     failed = sum(row["status"] != OK and not holds_no_cells(case) for case, row in own)
-    cells, flagged = len(scored), sum(row["p_value"] <= alpha for row in scored)
-    if not cells:
+    if not scored:
         return Summary(name, NO_CELLS, 0, failed, 0)
-    # All cells share one threshold, itself drawn from few calibration cells. A binomial would ignore that.
-    calibration_cells = len(calibration.normal(group=own[0][0].group or group))
-    rank = int(alpha * (calibration_cells + 1) + 1e-9)
-    chance = betabinom(cells, rank, calibration_cells + 1 - rank)
-    p_value = float(chance.pmf(range(flagged, cells + 1)).sum().clip(max=1))
-    is_ood = p_value <= alpha + 1e-9
-    stain = sum(row["p_whole"] <= alpha for row in scored) / cells if "p_whole" in scored[0] else None
-    verdict = ABOVE_CHANCE if is_ood else WITHIN_CHANCE
-    return Summary(name, verdict, cells, failed, flagged, flagged / cells, float(chance.mean()), p_value, is_ood, stain)
+    cells, group = len(scored), own[0][0].group or group
+    flagged = sum(is_significant(row["p_value"], alpha) for row in scored)
+    p_value, is_ood, needed = calibration.subject_verdict([row["score"] for row in scored], alpha, group)
+    stain = sum(is_significant(row["p_whole"], alpha) for row in scored) / cells if "p_whole" in scored[0] else None
+    verdict = UNDECIDED.value if is_ood is UNDECIDED else ABOVE_CHANCE if is_ood else WITHIN_CHANCE
+    return Summary(
+        name, verdict, cells, failed, flagged, flagged / cells, alpha * cells, p_value, is_ood, stain, needed
+    )
 
 
 def _columns(summary: Summary) -> Row:
@@ -122,7 +122,6 @@ def _summarise(
     group: str | None,
 ) -> list[Summary]:
     alpha = alpha or detector.calibration.alpha
-    detector.calibration.require(alpha, group)
     grouped = _grouped(name_of, ((result.case, result.row()) for result in results))
     return [_summary(name, own, detector.calibration, alpha, group) for name, own in grouped.items()]
 

@@ -16,9 +16,11 @@ KeepTrainingData = Annotated[
 
 def fit(
     inputs: o.Inputs,
-    bundle: o.Bundle,
     out: o.Out,
-    method: o.Method = "incp",
+    bundle: o.BundleOrModels = None,
+    method: o.MethodOrModels = None,
+    abnormal: Annotated[list[Path] | None, typer.Option(help="Cases known to be abnormal.", exists=True)] = None,
+    from_model: Annotated[Path | None, typer.Option("--from", help="Go on from this model.", exists=True)] = None,
     score: Annotated[str | None, typer.Option(help=f"Another score: {', '.join(overlay_names('scores'))}.")] = None,
     simple: Annotated[list[Path] | None, typer.Option(help="A simple set for bigeminal.", exists=True)] = None,
     series: o.Series = None,
@@ -33,11 +35,13 @@ def fit(
     cache_dir: Annotated[Path | None, typer.Option(help="Keep the preprocessed cases here, for the next fit.")] = None,
 ) -> None:
     """Fit a detector on normal cases. Run again after a crash, it resumes."""
+    if not (bundle or from_model):
+        raise typer.BadParameter("choose one, or go on from a model with --from", param_hint="--bundle")
     settings = o.parse_overrides(overrides)
     monai_ood.fit(
         inputs, bundle, method=method, score=score, out=out, overwrite=overwrite, simple=simple, series=series,
         steps=steps, minutes=minutes, alpha=alpha, seed=seed, device=device, overrides=settings,
-        keep_training_data=keep_training_data, cache_dir=cache_dir,
+        keep_training_data=keep_training_data, cache_dir=cache_dir, abnormal=abnormal or None, from_model=from_model,
     )  # fmt: skip
 
 

@@ -21,16 +21,21 @@ def _bundle(name: str | None) -> str | None:
     return name
 
 
-def _method(name: str) -> str:
-    overlay_file("methods", name)
+def _method(name: str | None) -> str | None:
+    if name is not None:
+        overlay_file("methods", name)
     return name
 
 
 Inputs = Annotated[list[Path], typer.Argument(help="Files, folders, CSVs or Decathlon data lists.", exists=True)]
 Model = Annotated[Path, typer.Argument(help="The folder of a fitted model.", exists=True)]
 Out = Annotated[Path, typer.Option(help="The folder to write to.")]
-Bundle = Annotated[str, typer.Option(help=f"{', '.join(bundle_names())}, or a bundle's folder.", callback=_bundle)]
-Method = Annotated[str, typer.Option(help=f"{', '.join(overlay_names('methods'))}, or an overlay.", callback=_method)]
+_BUNDLE = typer.Option(help=f"{', '.join(bundle_names())}, or a bundle's folder.", callback=_bundle)
+_METHOD = typer.Option(help=f"{', '.join(overlay_names('methods'))}, or an overlay; usually incp.", callback=_method)
+Bundle = Annotated[str, _BUNDLE]
+Method = Annotated[str, _METHOD]
+BundleOrModels = Annotated[str | None, _BUNDLE]
+MethodOrModels = Annotated[str | None, _METHOD]
 Series = Annotated[str | None, typer.Option(help="Use only series whose description or file name matches.")]
 Alpha = Annotated[float | None, typer.Option(help="The false-alarm rate: 0.05, or the model's.", callback=_probability)]
 Group = Annotated[str | None, typer.Option(help="The scanner or site of cases that do not name one.")]

@@ -17,7 +17,7 @@ class Discoveries:
     Attributes:
         rate: the share of normal cases that the discoveries may hold, on average.
         q_values: for each case, the lowest rate at which it would be a discovery.
-        calibration_cases: they set the smallest p-value; None where p-values can go below that.
+        calibration_cases: their subjects set the smallest p-value; None where p-values can go below that.
     """
 
     rate: float
@@ -47,8 +47,8 @@ class Discoveries:
         reach = "none of them" if self.fewest > cases else f"no fewer than {self.fewest:,} at once, and flags none"
         return (
             f"The calibration set is too small for {control} over {count(cases, 'case')}: with its "
-            f"{self.calibration_cases:,} it can flag {reach}. Finding a single one would take "
-            f"{cases_needed(self.rate / cases):,} calibration cases."
+            f"{self.calibration_cases:,} subjects it can flag {reach}. Finding a single one would take "
+            f"{cases_needed(self.rate / cases):,} normal subjects."
         )
 
 

@@ -14,6 +14,7 @@ from monai_ood.data.case import Case
 from monai_ood.data.task import NORMAL
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import SKIPPED, Result, Row
+from monai_ood.support.alpha import UNDECIDED
 from monai_ood.support.console import count
 from monai_ood.support.settings import positive
 
@@ -50,9 +51,12 @@ class Cohort:
         if self.discoveries is None:
             return []
         lines = [self.discoveries.statement(), *(test.statement() for test in self.drift)]
+        lines[:0] = dict.fromkeys(row["explanation"] for row in self.rows if row["is_ood"] is UNDECIDED)
         if self.subjects:
             flagged = sum(bool(row["is_ood"]) for row in self.subjects)
             lines.insert(0, f"By subject, {flagged:,} of {count(len(self.subjects), 'subject')} flagged.")
+            if needed := [row["normals_needed"] for row in self.subjects if row["normals_needed"]]:
+                lines[0] += f" {len(needed):,} undecided: that would take about {max(needed):,} normal subjects."
         return lines
 
     def to_pandas(self, by_subject: bool = False) -> "pd.DataFrame":
@@ -122,10 +126,10 @@ def summarise_rows(
 
     scored = [row for row in rows if row["score"] is not None]
     comparable = detector.aggregation.whole_cases
-    largest = max(len(detector.calibration.normal(group=own)) for own in by_group) if comparable else None
+    largest = max(detector.calibration.normals(group=own).subjects for own in by_group) if comparable else None
     discoveries = find_discoveries([row["p_value"] for row in scored], fdr, largest)
     for row, q_value, flag in zip(scored, discoveries.q_values, discoveries.flags, strict=True):
-        row.update(q_value=q_value, is_discovery=flag)
+        row.update(q_value=q_value, is_discovery=UNDECIDED if discoveries.calibration_too_small else flag)
     presumed_normal = {own: _not_known_abnormal(pairs) for own, pairs in by_group.items() if comparable}
     drift = [_drift(detector, own, pairs, len(presumed_normal)) for own, pairs in presumed_normal.items()]
     return Cohort(rows, subjects, discoveries, drift)
@@ -154,6 +158,8 @@ def _drift(detector: Detector, group: str | None, pairs: list[tuple[Case, Row]],
     parts: list[str] = [part for part in ("score", "whole") if part in pairs[0][1]]
     normals = {part: calibration.normal(part, group).numpy() for part in parts}
     batch = {part: np.array([row[part] for _, row in pairs]) for part in normals}
-    subjects = max(1.0, detector.about["calibration_subjects"] * len(normals["score"]) / len(calibration.normal()))
+    sizes = calibration.normals(group=group).sizes
+    # As many subjects of equal size would carry the same information (Kish). Formats 1 and 2 kept only their number.
+    subjects = min(sizes.sum() ** 2 / (sizes**2).sum(), detector.about["calibration_subjects"])
     owners = [case.subject or case.name for case, _ in pairs]
     return replace(measure_drift(batch, owners, normals, subjects, tests), group=group)

@@ -31,7 +31,8 @@ def read_case(case: Case, spatial_dims: int) -> MetaTensor:
     if decoded.values.ndim == 2:
         meta = {"sampling_rate": decoded.sampling_rate, "channel_names": decoded.channel_names}
     else:
-        meta = {"white": decoded.white, "has_geometry": decoded.affine is not None}
+        meta = {"white": _stated_white(case) or decoded.white, "has_geometry": decoded.affine is not None}
+        meta["sixteen_bits"] = decoded.sixteen_bits and (decoded.values.ndim == 3 or decoded.affine is None)
     meta["affine"] = torch.from_numpy(np.eye(4) if decoded.affine is None else np.array(decoded.affine, np.float64))
     return MetaTensor(torch.from_numpy(decoded.values), meta=meta)
 
@@ -51,6 +52,12 @@ def read_mask(path: str | PathLike[str], image: MetaTensor) -> torch.Tensor:
         cause = "it lies elsewhere in space" if same_size else f"it is {by(mask.values.shape[1:])}, not {by(shape)}"
         raise InputError(f"{path}: the mask does not fit its image: {cause}")
     return torch.from_numpy(np.ascontiguousarray(values.any(axis=0)))
+
+
+def _stated_white(case: Case) -> float | None:
+    if (bits := case.columns.get("bits", "")) not in ("", *map(str, range(1, 17))):
+        raise InputError(f"{case.name}: `bits` must be a whole number from 1 to 16, not {bits!r}")
+    return 2.0 ** int(bits) - 1 if bits else None
 
 
 def _decode_case(case: Case, spatial_dims: int) -> Decoded:
@@ -83,4 +90,4 @@ def _decode(source: Source, spatial_dims: int) -> Decoded:
         values = stored.astype(np.float32, order="C")  # always a copy: the caller's array is never written to
     if stored.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
         raise UnreadableError(f"{finite.size - np.count_nonzero(finite):,} of its values are NaN or infinite")
-    return replace(decoded, values=values)
+    return replace(decoded, values=values, sixteen_bits=decoded.sixteen_bits or stored.dtype.str[1:] == "u2")

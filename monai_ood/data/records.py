@@ -11,7 +11,7 @@ from monai_ood.data.files import cases_at, cases_in_memory
 from monai_ood.data.listed import stacked
 from monai_ood.errors import InputError
 
-_COLUMNS = ("subject", "class", "group", "kind", "sampling_rate")
+_COLUMNS = ("subject", "class", "group", "kind", "sampling_rate", "bits")
 
 
 def is_dataset(inputs: Any) -> bool:

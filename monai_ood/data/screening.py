@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from monai_ood.data.case import Case
 from monai_ood.data.identity import SeenCases, content_digest
 from monai_ood.errors import InputError
-from monai_ood.support.console import count, progress
+from monai_ood.support.console import count, progress, say
 from monai_ood.transforms.preprocessing import Preprocessing
 
 _PROBLEMS_SHOWN = 20
@@ -37,16 +37,27 @@ def screen(cases: list[Case], preprocessing: Preprocessing) -> Screened:
     return Screened(digests, problems, usual)
 
 
-def leak(seen: SeenCases, case: Case, digest: str | None) -> str | None:
-    """How the model has seen this case, if it has."""
-    if seen.has_subject(case.subject):
-        return f"{case.name}: its subject was in the training set"
-    return f"{case.name}: this image was in the training set" if digest and seen.has_image(digest) else None
+def find_leaks(seen: SeenCases, digests: Mapping[Case, str | None], new_site: bool = False) -> dict[Case, str]:
+    """The cases that the model has seen, and how. See `SeenCases.has_subject` for `new_site`."""
+    if seen.lacks_names:
+        say(
+            "The model has come without the record of its subjects, MODEL.seen-subjects.json beside its folder, so "
+            "only its own images are recognised"
+        )
+    leaks = {}
+    for case, digest in digests.items():
+        if seen.has_subject(case, new_site):
+            leaks[case] = f"{case.name}: its subject was in the training set"
+        elif digest and seen.has_image(digest):
+            leaks[case] = f"{case.name}: this image was in the training set"
+    if namesakes := {case.subject for case in digests if case not in leaks and seen.has_name(case)}:
+        say(f"Taken for other people, as they come from elsewhere: {count(len(namesakes), 'subject')} with known names")
+    return leaks
 
 
-def refuse_leaks(seen: SeenCases, digests: Mapping[Case, str]) -> None:
-    leaks = [message for case, digest in digests.items() if (message := leak(seen, case, digest))]
-    refuse(leaks, "went into fitting this model, and would make its p-values too small")
+def refuse_leaks(seen: SeenCases, digests: Mapping[Case, str], new_site: bool = False) -> None:
+    leaks = find_leaks(seen, digests, new_site)
+    refuse([*leaks.values()], "went into fitting this model, and would make its p-values too small")
 
 
 def refuse(problems: list[str], reason: str) -> None:

@@ -1,4 +1,4 @@
-"""Dividing normal cases three ways, by subject."""
+"""Dividing normal cases by subject, so that each calibration score comes from a network that has not seen it."""
 
 import math
 from collections import Counter
@@ -12,20 +12,27 @@ from monai_ood.errors import InputError
 from monai_ood.support.alpha import cases_needed
 from monai_ood.support.console import count
 
-SHARES = (0.2, 0.12)  # for calibration, and for combining statistics
-MOST_HELD_OUT = 2000  # in each part; more would only take cases from the network
-FEWEST = 5  # cases for the network, and for combining statistics
+CALIBRATION_SHARE, COMBINATION_SHARE = 0.2, 0.12
+MOST_HELD_OUT = 2000  # cases in each part; more would only be taken from the network
+FEWEST = 5  # cases for a network, and for combining its statistics
+Unit = list[int]  # the cases of one subject
 
 
-class Split(NamedTuple):
-    """Indices of cases; a subject's cases are adjacent."""
+class Fold(NamedTuple):
+    """The cases that one network is trained on, and those that put its statistics on one scale."""
 
     network: list[int]
     combination: list[int]
+
+
+class Split(NamedTuple):
+    """Indices of cases; a subject's cases are adjacent. Where none is kept for calibration, the folds' own serve."""
+
+    folds: list[Fold]
     calibration: list[int]
 
 
-def independent_units(digests: Sequence[str], subjects: Sequence[str | None]) -> list[list[int]]:
+def independent_units(digests: Sequence[str], subjects: Sequence[str | None]) -> list[Unit]:
     """Cases that share a subject or are exact duplicates, in an order that depends on their content alone."""
     joined = DisjointSet(range(len(digests)))
     for names in (digests, subjects):
@@ -37,55 +44,63 @@ def independent_units(digests: Sequence[str], subjects: Sequence[str | None]) ->
     return sorted(units, key=lambda unit: digests[unit[0]])
 
 
+def owners_of(units: Sequence[Unit]) -> dict[int, int]:
+    """For each case, the number of its unit."""
+    return {index: number for number, unit in enumerate(units) for index in unit}
+
+
 def split_cases(
-    units: Sequence[list[int]],
-    groups: Sequence[str | None],
-    alpha: float,
-    seed: int,
-    held_out: Sequence[float] = SHARES,
+    units: Sequence[Unit], groups: Sequence[str | None], alpha: float, seed: int, cross_fit: bool | None = None
 ) -> Split:
-    """Each group gives its share to every part, and enough for a calibration of its own if half of it would do."""
-    needed, total = cases_needed(alpha), len(groups)
-    left = [units[index] for index in np.random.default_rng(seed).permutation(len(units))]
-    sizes = Counter(groups)
-
-    def take(quotas: dict[str | None, int], at_least: int) -> list[int]:
-        taken: list[int] = []
-        kept = []
-        for unit in left:
-            if quotas[groups[unit[0]]] > 0:
-                taken += unit
-                for index in unit:
-                    quotas[groups[index]] -= 1
-            else:
-                kept.append(unit)
-        while len(taken) < at_least and kept:
-            taken += kept.pop()
-        left[:] = kept
-        return taken
-
-    def shares(share: float) -> dict[str | None, int]:
-        return {group: math.floor(size * min(share, MOST_HELD_OUT / total)) for group, size in sizes.items()}
-
-    quotas = shares(held_out[0])
-    quotas |= {group: max(quotas[group], needed) for group, size in sizes.items() if size >= 2 * needed}
-    # Only every (1/alpha)-th case lets one more odd calibration case be outvoted, so round up where affordable.
-    rounded_up = math.ceil((sum(quotas.values()) + 1) / (needed + 1)) * (needed + 1) - 1
-    calibration = take(quotas, rounded_up if 3 * rounded_up <= total else needed)
-    combination = take(shares(held_out[1]), FEWEST)
-    network = [index for unit in left for index in unit]
-    if len(calibration) < needed or min(len(combination), len(network)) < FEWEST:
-        typical = max(1, total // max(1, len(units)))
-        subjects = max(math.ceil(needed / typical) + 2 * math.ceil(FEWEST / typical), len(units) + 1)
+    """Three parts where subjects abound. Otherwise two halves, each of which judges the other."""
+    needed, total = cases_needed(alpha), sum(map(len, units))
+    shuffled = [units[index] for index in np.random.default_rng(seed).permutation(len(units))]
+    if cross_fit is None:
+        cross_fit = CALIBRATION_SHARE * len(units) < 2 * (needed + 1)
+    split = _in_halves(shuffled, groups) if cross_fit else _three_ways(shuffled, groups, needed)
+    if total < needed or min(map(len, split.folds[0])) < FEWEST:
+        fewest = max(needed, 2 * FEWEST) if cross_fit else needed + 2 * FEWEST
         raise InputError(
             f"too few normal cases for alpha {alpha:g}: {count(total, 'case')} of {count(len(units), 'subject')}. "
-            f"It needs at least {needed + 2 * FEWEST} cases ({needed} to calibrate, {FEWEST} to combine statistics and "
-            f"{FEWEST} to train), with no subject in two of these parts: about {subjects} subjects like these. "
-            "Add cases, or raise --alpha"
+            f"It takes {fewest} subjects to flag anything. Add subjects, or raise --alpha. If the number of subjects "
+            "is wrong, give a CSV with a subject column"
         )
-    return Split(network, combination, calibration)
+    return split
 
 
-def effective_subjects(sizes: Sequence[int]) -> float:
-    """As many subjects of equal size would carry the same information (Kish)."""
-    return sum(sizes) ** 2 / sum(size**2 for size in sizes)
+def _in_halves(units: Sequence[Unit], groups: Sequence[str | None]) -> Split:
+    """Each half has as many subjects of each group, and about as many cases."""
+    halves: tuple[list[int], list[int]] = ([], [])
+    ordered = sorted(units, key=lambda unit: (groups[unit[0]] or "", -len(unit)))
+    for start in range(0, len(ordered), 2):
+        for unit, half in zip(ordered[start : start + 2], sorted(halves, key=len), strict=False):
+            half += unit
+    return Split([Fold(*halves), Fold(*halves[::-1])], [])
+
+
+def _three_ways(units: Sequence[Unit], groups: Sequence[str | None], needed: int) -> Split:
+    """Each group gives its share to every part, and enough for a calibration of its own if half of it would do."""
+    left, sizes = list(units), Counter(groups[unit[0]] for unit in units)
+    largest_share = MOST_HELD_OUT / max(1, sum(map(len, units)))
+
+    def take(quotas: dict[str | None, int], at_least: int) -> list[int]:
+        taken: list[Unit] = []
+        kept: list[Unit] = []
+        for unit in left:
+            quotas[groups[unit[0]]] -= 1
+            (taken if quotas[groups[unit[0]]] >= 0 else kept).append(unit)
+        while len(taken) < at_least and kept:
+            taken.append(kept.pop())
+        left[:] = kept
+        return [index for unit in taken for index in unit]
+
+    def shares(share: float) -> dict[str | None, int]:
+        return {group: math.floor(size * min(share, largest_share)) for group, size in sizes.items()}
+
+    quotas = shares(CALIBRATION_SHARE)
+    quotas |= {group: max(quotas[group], needed) for group, size in sizes.items() if size >= 2 * needed}
+    # Only every (1/alpha)-th subject lets one more odd one be outvoted, so round up where affordable.
+    rounded_up = math.ceil((sum(quotas.values()) + 1) / (needed + 1)) * (needed + 1) - 1
+    calibration = take(quotas, rounded_up if 3 * rounded_up <= len(units) else needed)
+    combination = take(shares(COMBINATION_SHARE), FEWEST)
+    return Split([Fold([index for unit in left for index in unit], combination)], calibration)

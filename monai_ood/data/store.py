@@ -2,15 +2,24 @@
 
 import io
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 MEMORY_BUDGET = 2**27  # bytes
 _VALUES_A_CHUNK = 2**20
+
+
+class Piece(NamedTuple):
+    """Some consecutive items of one case."""
+
+    case: int
+    start: int
+    stop: int
 
 
 class ItemStore:
@@ -51,25 +60,29 @@ class ItemStore:
         self._starts.append(len(self) + len(items))
 
     def case(self, index: int) -> Tensor:
-        return self._span(self._starts[index], self._starts[index + 1])
+        return self.piece(self.whole(index))
 
-    def cases(self) -> Iterator[Tensor]:
-        return map(self.case, range(len(self._starts) - 1))
+    def whole(self, case: int) -> Piece:
+        return Piece(case, self._starts[case], self._starts[case + 1])
 
-    def chunks(self) -> Iterator[Tensor]:
-        """All items in order, a few megabytes at a time."""
-        step = max(1, _VALUES_A_CHUNK // math.prod(self.shape))
-        return (self._span(start, min(start + step, len(self))) for start in range(0, len(self), step))
+    def piece(self, piece: Piece) -> Tensor:
+        items = torch.empty(piece.stop - piece.start, *self.shape)
+        self._read(piece.start, items.numpy())
+        return items
+
+    def items_of(self, cases: Iterable[int]) -> list[int]:
+        return [item for case in cases for item in range(self._starts[case], self._starts[case + 1])]
+
+    def chunks(self, cases: Iterable[int] | None = None) -> Iterator[Tensor]:
+        """The items of these cases, or of all, a few megabytes at a time."""
+        items = iter(range(len(self)) if cases is None else self.items_of(cases))
+        while chunk := list(islice(items, max(1, _VALUES_A_CHUNK // math.prod(self.shape)))):
+            yield self[torch.tensor(chunk)]
 
     def __getitem__(self, indices: Tensor) -> Tensor:
         items = torch.empty(len(indices), *self.shape)
         for index, target in zip(indices.tolist(), items.numpy(), strict=True):
             self._read(index, target)
-        return items
-
-    def _span(self, start: int, stop: int) -> Tensor:
-        items = torch.empty(stop - start, *self.shape)
-        self._read(start, items.numpy())
         return items
 
     def _read(self, start: int, target: Any) -> None:

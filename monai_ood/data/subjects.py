@@ -10,7 +10,15 @@ from statistics import median
 from monai_ood.data.case import Case
 
 BIDS_SUBJECT = re.compile(r"(?:^|[/\\])(sub-[A-Za-z0-9]+(?=_)|sub-[A-Za-z]*\d[A-Za-z0-9]*(?=[./\\]))")
-SUBJECT_FOLDER = re.compile(r"(sub|subj|subject|pat|patient|participant|case|p)[-_ ]?\d+", re.IGNORECASE)
+_WORDS = "sub|subj|subject|pat|patient|participant|case|id|pid|pt|volunteer"
+_NOT_PEOPLE = r"(?!site|centre|center|class|label|batch|fold|part|set|scanner|group|run|shard|chunk|(19|20)\d\d)"
+# An ID has a word for a subject, or letters and then three digits or more.
+SUBJECT_FOLDER = re.compile(rf"({_WORDS}|p)[-_ ]?\d+|{_NOT_PEOPLE}[a-z][a-z_-]*\d{{3,}}", re.IGNORECASE)
+_WORDED_NAME = re.compile(rf"(?:^|[-_ ])((?:{_WORDS})[-_ ]?\d+)(?=[-_ .])|^(p\d+)(?=[-_ ])", re.IGNORECASE)
+_SLICE_NAME = re.compile(r"(.*\d.*?)[-_ ]?(?:slice|frame)[-_ ]?\d+", re.IGNORECASE)
+_NUMBERED_NAME = re.compile(rf"{_NOT_PEOPLE}(.*\d{{3}}[a-z]?)[-_ ](?:[sz]?\d{{1,3}}|left|right)", re.IGNORECASE)
+_DATE = re.compile(r"(?<!\d)(19|20)\d\d-?[01]\d-?[0-3]\d$")
+_MOST_A_NAME = 300  # files; more are a collection with a number in its name
 HANDFUL = 10
 LARGE_FOLDER = 50
 UNKNOWN = "one case a subject"
@@ -21,6 +29,7 @@ def with_subjects(cases: list[Case]) -> list[Case]:
     for source, rule in (
         ("BIDS names", _bids_subjects),
         ("one folder a subject", _folder_subjects),
+        ("the IDs in file names", _named_subjects),
         ("one 4D image a subject", _4d_subjects),
     ):
         unknown = [index for index, case in enumerate(cases) if case.subject is None]
@@ -43,6 +52,24 @@ def subject_source(cases: list[Case]) -> str:
 def _bids_subjects(cases: list[Case]) -> list[str | None]:
     names = (BIDS_SUBJECT.findall(str(case.files[0])) if case.files else [] for case in cases)
     return [found[-1] if found else None for found in names]
+
+
+def _named_subjects(cases: list[Case]) -> list[str | None]:
+    """As in patient01_slice03.png or TCGA_DU_5855_12.png."""
+    names = [_id_in(case.files[0].name) if len(case.files) == 1 else (None, False) for case in cases]
+    counts = Counter(name for name, _ in names)
+    return [name if sure or counts[name] <= _MOST_A_NAME else None for name, sure in names]
+
+
+def _id_in(file_name: str) -> tuple[str | None, bool]:
+    """The ID, and whether a word says that it is one."""
+    stem = re.sub(r"(\.[A-Za-z]\w*)+$", "", file_name)
+    if worded := _WORDED_NAME.search(file_name):
+        return worded[1] or worded[2], True
+    if sliced := _SLICE_NAME.fullmatch(stem):
+        return sliced[1], True
+    numbered = _NUMBERED_NAME.fullmatch(stem)
+    return numbered[2] if numbered and not _DATE.search(numbered[2]) else None, False
 
 
 def _4d_subjects(cases: list[Case]) -> list[str | None]:

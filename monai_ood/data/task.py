@@ -6,9 +6,10 @@ from pathlib import Path
 from monai_ood.data.case import Case
 from monai_ood.data.inputs import Inputs
 from monai_ood.errors import InputError
+from monai_ood.support.console import count, say
 from monai_ood.transforms.preprocessing import Preprocessing
 
-NORMAL = "normal"
+NORMAL, UNSURE = "normal", "unsure"
 
 
 class Task(Inputs):
@@ -50,5 +51,19 @@ class Task(Inputs):
 
 
 def kind_of(case: Case) -> str:
-    kind = case.columns["kind"]
-    return NORMAL if kind.lower() == NORMAL else kind
+    kind = case.columns.get("kind", "")
+    return NORMAL if kind.lower() in (NORMAL, "") else kind
+
+
+def only_normal(cases: list[Case]) -> list[Case]:
+    """Without the rows whose `kind` is another."""
+    normal, kinds = [case for case in cases if kind_of(case) == NORMAL], sorted(set(map(kind_of, cases)) - {NORMAL})
+    if kinds and not normal:
+        raise InputError(f"no case is normal: the column `kind` has {', '.join(kinds[:5])}, and never {NORMAL!r}")
+    if kinds:
+        say(f"Not taken as normal: {count(len(cases) - len(normal), 'case')} of the kind {', '.join(kinds[:5])}")
+    return normal
+
+
+def known_abnormal(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if kind_of(case).lower() not in (NORMAL, UNSURE)]

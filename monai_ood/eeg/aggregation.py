@@ -1,32 +1,39 @@
 """Scoring a recording of any length, a few windows at a time."""
 
 import math
-import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor
 
 from monai_ood.data.case import Case
-from monai_ood.data.store import ItemStore
+from monai_ood.data.store import ItemStore, Piece
 from monai_ood.eeg.blocks import BLOCKS_A_STRETCH
 from monai_ood.eeg.events import RecordingResult, Timeline, find_events
-from monai_ood.eeg.p_values import block_p_values, recording_p_values
-from monai_ood.eeg.recording import Recording, open_recording
+from monai_ood.eeg.p_values import block_p_values, new_subject_p_values, recording_p_values
+from monai_ood.eeg.recording import Recording
 from monai_ood.eeg.scan import block_hop, over_channels, strongest_runs
 from monai_ood.eeg.windows import SignalWindows, changeovers
 from monai_ood.errors import BlankImageError, InputError, about
 from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.detector import Detector
 from monai_ood.model.measuring import VALUES_A_BATCH, measure_cases
-from monai_ood.model.result import SKIPPED, Result
-from monai_ood.scores import Statistics
+from monai_ood.model.result import SKIPPED, Result, Row
+from monai_ood.scores import Calibration, Statistics
+from monai_ood.scores.calibration import Verdict
 from monai_ood.scores.reasons import LOCAL, reason
+from monai_ood.support.alpha import UNDECIDED, cases_needed, is_significant
 
 _MOST_WINDOWS = 10_000  # that a score is fitted on
+_USUAL_RATE = 200.0  # Hz; it turns samples into hours where no rate is known
+_LOOK = (
+    "Undecided: look at its events. Normal recordings have up to about {:g} of those an hour, and ruling chance out "
+    "at this length takes about {:,} normal subjects."
+)
 
 
 class _Steps(NamedTuple):
@@ -43,28 +50,28 @@ class StrongestBlock(Aggregation):
 
     Args:
         outline: an event lasts while the score over time passes this share of normal windows.
+        false_events: an hour of normal recording has about this many events at most.
     """
 
     outline: float = 0.95
+    false_events: float = 5.0
 
     whole_cases = False
 
-    def pieces(self, cases: ItemStore) -> ItemStore:
+    def pieces(self, store: ItemStore, cases: Sequence[int]) -> list[Piece]:
         """Single windows."""
-        windows = ItemStore()
-        for item in cases[torch.randperm(len(cases))[:_MOST_WINDOWS].sort().values].split(1):
-            windows.add(item)
-        return windows
+        windows = [Piece(case, item, item + 1) for case in cases for item in store.items_of([case])]
+        return [windows[index] for index in torch.randperm(len(windows))[:_MOST_WINDOWS].sort().values]
 
     def fit(self, detector: Detector, held_out: Iterable[Tensor]) -> None:
-        """Learn what is typical of windows from blocks that neither the network nor the calibration uses."""
+        """Learn what is typical of windows from blocks that the network has not seen."""
         channels = _windows(detector).channels or 1
         scores = np.concatenate([_scores(detector, items)["score"].reshape(-1, channels) for items in held_out])
         typical = np.median(scores, 0) if len(scores) >= 100 else np.full(channels, np.median(scores))
         self.state["channel"] = torch.from_numpy(typical)
         self.state["window"] = torch.tensor(np.median(over_channels(scores - typical)))
 
-    def scores(self, detector: Detector, cases: Iterable[Tensor]) -> Statistics:
+    def scores(self, detector: Detector, cases: Iterable[Tensor], known: Statistics | None = None) -> Statistics:
         """Of blocks. `course` holds all their windows' scores."""
         courses = [self._steps(detector, items).excess for items in cases]
         return {
@@ -86,39 +93,54 @@ class StrongestBlock(Aggregation):
                 result = Result(case, str(error))
             yield [result]
 
+    def verdict(self, scored: Sequence[Row], calibration: Calibration, alpha: float, group: str | None) -> Verdict:
+        """Recordings of unlike length compare only by their p-values. Hommel's test joins those however related."""
+        p_value = float(stats.false_discovery_control([row["p_value"] for row in scored], method="by").min())
+        if is_significant(p_value, alpha) or not any(row["events"] for row in scored):
+            return Verdict(p_value, is_significant(p_value, alpha))
+        return Verdict(p_value, UNDECIDED, _subjects_needed(sum(row["blocks"] for row in scored), calibration, alpha))
+
     def _result(self, detector: Detector, case: Case, alpha: float, group: str | None) -> RecordingResult:
         windows = _windows(detector)
         assert windows.block
-        timeline, parts = self._follow(detector, open_recording(case))
-        block, normal = len(windows.starts(windows.block)), detector.calibration.normal(group=group).numpy()
+        timeline, parts = self._follow(detector, windows.open(case))
+        block, normals = len(windows.starts(windows.block)), detector.calibration.normals(group=group)
         runs = strongest_runs(timeline.scores, block)
-        # As far apart as the stretches that the split takes for independent. Windows overlap by half.
-        apart = math.ceil(BLOCKS_A_STRETCH * (block + 1) / block_hop(block))
-        p_values = recording_p_values(runs.scores, normal, apart)
-        outline, best = float(self.state["outline"]), runs.scores.argmax()
-        events = find_events(timeline, runs, p_values, alpha, outline)
+        if windows.by_subject:
+            p_values = new_subject_p_values(runs.scores, normals)
+        else:  # as far apart as the stretches that the split takes for independent. Windows overlap by half
+            apart = math.ceil(BLOCKS_A_STRETCH * (block + 1) / block_hop(block))
+            p_values = recording_p_values(runs.scores, normals.scores, apart)
+        alone = block_p_values(runs.scores, normals.scores)
+        hours = timeline.edges[-1] / (timeline.rate or _USUAL_RATE) / 3600
+        rare = alone <= min(alpha, self.false_events * hours / ((len(alone) + 1) / 2))  # blocks overlap by half
+        outline, best, p_value = float(self.state["outline"]), runs.scores.argmax(), float(p_values.min())
+        events = find_events(timeline, runs, p_values, rare | (p_values <= alpha), outline)
         columns = {
             "events": len(events),
             "duration_s": timeline.seconds(int(timeline.edges[-1])),
             "blocks": len(p_values),
-            "p_block": float(block_p_values(runs.scores, normal)[best]),
+            "p_block": float(alone[best]),
         }
         run = slice(runs.firsts[best], runs.stops[best])
-        why = reason(LOCAL, "A stretch of it is unlike normal recordings.") if events else (None, None)
-        return RecordingResult(
+        result = RecordingResult(
             case,
             score=float(runs.scores[best]),
-            p_value=float(p_values.min()),
-            is_ood=bool(events),
+            p_value=p_value,
+            is_ood=p_value <= alpha,
             parts=columns | {name: float(values[run].mean()) for name, values in parts.items()},
             map_threshold=outline,
             make_map=timeline.per_sample,
             events=events,
             timeline=timeline,
             restore=detector.restore,
-            reason=why[0],
-            explanation=why[1],
         )
+        if result.is_ood:
+            result.reason, result.explanation = reason(LOCAL, "A stretch of it is unlike normal recordings.")
+        elif events:
+            needed = _subjects_needed(len(p_values), detector.calibration, alpha)
+            result.is_ood, result.explanation = UNDECIDED, _LOOK.format(self.false_events, needed)
+        return result
 
     def _follow(self, detector: Detector, recording: Recording) -> tuple[Timeline, dict[str, np.ndarray]]:
         """The score over time, and its parts."""
@@ -127,7 +149,7 @@ class StrongestBlock(Aggregation):
         with about(name):
             rows = windows.rows(recording.names, recording.channels)
             starts = windows.starts(windows.length_of(recording))
-        _warn_about_rate(windows, recording.rate)
+            _require_comparable_rate(windows, recording.rate)
         pieces = [self._steps(detector, items) for items in _pieces(windows, recording, rows, starts)]
         scores = np.concatenate([piece.excess for piece in pieces])
         if not np.isfinite(scores).all():
@@ -174,16 +196,19 @@ def _pieces(windows: SignalWindows, recording: Recording, rows: list[int], start
         raise BlankImageError(f"{recording.case.name}: it is blank: every value is {level[0, 0]:g}")
 
 
-def _warn_about_rate(windows: SignalWindows, stated: float | None) -> None:
+def _subjects_needed(blocks: int, calibration: Calibration, alpha: float) -> int:
+    """With recordings like those of the fit, for a block beyond them all to flag so many."""
+    return cases_needed(alpha / max(1, blocks / (2 * np.median(calibration.normals().sizes) - 1)))
+
+
+def _require_comparable_rate(windows: SignalWindows, stated: float | None) -> None:
     if stated and not windows.rate:
-        warnings.warn(
-            f"the model was fitted without a sampling rate, so recordings at {stated:g} Hz are scored as they are. If "
-            "the training data had another rate, fit again with --set sampling_rate=HZ",
-            stacklevel=1,
+        raise InputError(
+            f"it is sampled at {stated:g} Hz, and the model was fitted without a sampling rate, so the two cannot be "
+            "compared. Fit again with --set sampling_rate=HZ"
         )
-    elif stated and windows.rate and stated < 0.95 * windows.rate:
-        warnings.warn(
-            f"recordings at {stated:g} Hz lack the highest frequencies of this model, made for {windows.rate:g} Hz, "
-            f"and may be flagged for that. Fit again with --set preprocessing#highest_rate={stated:g}",
-            stacklevel=1,
+    if stated and windows.rate and stated < 0.95 * windows.rate:
+        raise InputError(
+            f"at {stated:g} Hz it lacks the highest frequencies of this model, made for {windows.rate:g} Hz, and would "
+            f"be flagged for that. Fit again with --set preprocessing#highest_rate={stated:g}"
         )

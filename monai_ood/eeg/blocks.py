@@ -7,15 +7,15 @@ from dataclasses import replace
 from monai_ood.data.case import START, STOP, Case, with_suffix
 
 BLOCKS_A_STRETCH = 4
-_LARGEST_SHARE = 0.125  # a subject with more of the data could fill the calibration alone
+_FEWEST_SUBJECTS = 6
 
 
 def needs_stretches(cases: Sequence[Case], lengths: Sequence[int]) -> bool:
-    """Whether there are too few subjects to keep each within one part of the split."""
+    """Whether there are too few subjects to tell what a new one is like."""
     totals: Counter[str] = Counter()
     for case, length in zip(cases, lengths, strict=True):
         totals[case.subject or case.name] += length
-    return max(totals.values()) > _LARGEST_SHARE * sum(lengths)
+    return len(totals) < _FEWEST_SUBJECTS or 2 * max(totals.values()) > sum(lengths)
 
 
 def block_starts(length: int, block: int, stretches: bool) -> list[int]:

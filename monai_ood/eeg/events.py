@@ -67,25 +67,26 @@ class RecordingResult(Result):
         return mask
 
 
-def find_events(timeline: Timeline, runs: Runs, p_values: np.ndarray, alpha: float, outline: float) -> list[Event]:
-    """Each run with a p-value of at most alpha, grown over brief lulls while the score is above `outline`."""
-    strongest = np.ones(len(timeline.scores))
-    for index in np.flatnonzero(p_values <= alpha):
+def find_events(
+    timeline: Timeline, runs: Runs, p_values: np.ndarray, chosen: np.ndarray, outline: float
+) -> list[Event]:
+    """Each `chosen` run, grown over brief lulls while the score is above `outline`."""
+    strongest = np.full(len(timeline.scores), np.inf)
+    for index in np.flatnonzero(chosen):
         run = strongest[runs.firsts[index] : runs.stops[index]]
         np.minimum(run, p_values[index], out=run)
-    raised = np.pad((strongest <= alpha) | (timeline.scores > outline), _LONGEST_LULL)
+    core = np.isfinite(strongest)
+    raised = np.pad(core | (timeline.scores > outline), _LONGEST_LULL)
     bridged = ndimage.binary_closing(raised, np.ones(_LONGEST_LULL + 1))[_LONGEST_LULL:-_LONGEST_LULL]
     events = []
     for (region,) in ndimage.find_objects(ndimage.label(bridged)[0]):
-        if (p_value := float(strongest[region].min())) <= alpha:
-            steps = _trimmed(
-                timeline.scores, region, region.start + np.flatnonzero(strongest[region] <= alpha), outline
-            )
+        if core[region].any():
+            steps = _trimmed(timeline.scores, region, region.start + np.flatnonzero(core[region]), outline)
             onset, end = int(timeline.edges[steps.start]), int(timeline.edges[steps.stop])
             peak = steps.start + timeline.scores[steps].argmax()
             times = (timeline.seconds(onset), timeline.seconds(end - onset), onset, end - onset)
             channel = timeline.channel_names[timeline.channels[peak]]
-            events.append(Event(*times, float(timeline.scores[peak]), p_value, channel))
+            events.append(Event(*times, float(timeline.scores[peak]), float(strongest[region].min()), channel))
     return events
 
 

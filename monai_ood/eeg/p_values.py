@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from monai_ood.scores.conformal import Normals
+
 _MOST_IN_TAIL = 30
 _REPEATS = 3
 
@@ -12,8 +14,18 @@ def block_p_values(scores: np.ndarray, normal: np.ndarray) -> np.ndarray:
     return np.minimum((1 + reached) / (1 + len(normal)), _beyond_calibration(scores, normal, 1))
 
 
+def new_subject_p_values(scores: np.ndarray, normals: Normals) -> np.ndarray:
+    """For each block, how often so long a recording of a new, normal subject holds such evidence anywhere.
+
+    One subject's blocks are alike, so the tail is judged from each subject's highest, which stands for a recording as
+    long as that subject's. Bonferroni's bound carries it to any length. Blocks overlap by half.
+    """
+    by_subject = block_p_values(scores, normals.maxima()) * max(1, len(scores) / (2 * np.median(normals.sizes) - 1))
+    return np.minimum(1, np.minimum(by_subject, len(scores) * normals.p_values(scores)))
+
+
 def recording_p_values(scores: np.ndarray, normal: np.ndarray, apart: int) -> np.ndarray:
-    """For each block, how often a normal recording of this length holds such evidence anywhere.
+    """The same for a person whose own recording gave the calibration.
 
     A block counts alone, and as one of three that lie `apart` and all pass every calibration block: a small
     calibration says little about one high score, but more about a lasting one. Bonferroni's bound over all these

@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ import numpy as np
 from monai_ood.data import formats
 from monai_ood.data.case import Case, Source
 from monai_ood.data.formats.common import Decoded, UnreadableError, naming
+from monai_ood.data.formats.edf import microvolts_of
 from monai_ood.data.reading import read_case
 from monai_ood.errors import about
 from monai_ood.support.settings import positive
@@ -31,6 +32,13 @@ class Recording:
     rate: float | None
     names: list[str] | None
     span: Callable[[int, int], np.ndarray]
+    microvolts: Sequence[float | None] = ()  # in a unit of each channel, where the file says so
+
+    def in_units_of(self, microvolts: float | None) -> "Recording":
+        factors = np.array([[own / microvolts if own and microvolts else 1.0] for own in self.microvolts])
+        return (
+            self if (factors == 1).all() else replace(self, span=lambda start, stop: factors * self.span(start, stop))
+        )
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Finite float32 values, shaped (channels, samples)."""
@@ -68,7 +76,7 @@ def _of_source(case: Case, source: Source) -> Recording:
         if not edf.reserved.startswith("EDF+D") or edf.is_continuous:
             channels, samples = header.shape
             span = partial(_edf_span, edf, samples)
-            return Recording(case, channels, samples, header.sampling_rate, list(edf.labels), span)
+            return Recording(case, channels, samples, header.sampling_rate, list(edf.labels), span, microvolts_of(edf))
     return _of_array(case, formats.decode(source, 1))  # a .npy file is only mapped
 
 
@@ -80,7 +88,8 @@ def _of_array(case: Case, decoded: Decoded) -> Recording:
         if values.dtype.kind not in "buif":
             raise UnreadableError(f"its values are of type {values.dtype}, not real numbers")
     names = None if names is None else [str(name) for name in names]
-    return Recording(case, len(values), values.shape[1], decoded.sampling_rate, names, lambda a, b: values[:, a:b])
+    rate, units = decoded.sampling_rate, decoded.microvolts
+    return Recording(case, len(values), values.shape[1], rate, names, lambda a, b: values[:, a:b], units)
 
 
 def _edf_span(edf: edfio.Edf, samples: int, start: int, stop: int) -> np.ndarray:

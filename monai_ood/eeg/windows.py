@@ -44,6 +44,8 @@ class SignalWindows(Preprocessing):
         rate: what the network sees; by default the slowest training file's. None where no rate is known at all.
         window: in samples at `rate`.
         block: likewise. Training recordings are cut into blocks of this length.
+        by_subject: whether there were enough subjects for p-values that hold for a new one.
+        microvolts: in one unit of the training data. Files that state another unit are converted to it.
     """
 
     sampling_rate: float | None = None
@@ -55,6 +57,8 @@ class SignalWindows(Preprocessing):
     window: int | None = None
     block: int | None = None
     channels: int | None = None
+    by_subject: bool = False
+    microvolts: float | None = None
 
     spatial_dims = 1
     levels = ("signal",)
@@ -86,7 +90,7 @@ class SignalWindows(Preprocessing):
         lengths = {name: self.length_of(recording) for name, recording in opened.items()}
         stretches = blocks.needs_stretches([recording.case for recording in recordings], [*lengths.values()])
         block = self._choose_lengths([*lengths.values()], stretches)
-        divided = []
+        self.by_subject, divided = not stretches, []
         for case in cases:
             if case.name not in opened:
                 divided.append(case)
@@ -99,12 +103,16 @@ class SignalWindows(Preprocessing):
         return divided
 
     def undivided(self, cases: Sequence[Case]) -> list[Case]:
-        ends = {(case.files or id(case.sources)): case for case in sorted(cases, key=lambda case: case.place[STOP])}
+        cut = sorted((case for case in cases if STOP in case.place), key=lambda case: case.place[STOP])
+        ends = {(case.files or id(case.sources)): case for case in cut}
         small = (case for case in ends.values() if case.place[STOP] * (self.channels or 1) <= _MOST_VALUES)
         return [replace(case, place={}) for case in small]
 
+    def open(self, case: Case) -> Recording:
+        return open_recording(case).in_units_of(self.microvolts)
+
     def read(self, case: Case) -> MetaTensor:
-        recording = open_recording(case)
+        recording = self.open(case)
         stop = min(recording.samples, case.place.get(STOP, recording.samples))
         values = torch.from_numpy(recording.read(case.place.get(START, 0), stop))
         return MetaTensor(values, meta={"sampling_rate": recording.rate, "channel_names": recording.names})
@@ -174,6 +182,8 @@ class SignalWindows(Preprocessing):
         if self.sampling_rate:
             slowest = min(recording.rate or self.sampling_rate for recording in recordings)
             self.rate = self.rate or min(self.highest_rate, slowest)
+        if units := sorted(unit for recording in recordings for unit in recording.microvolts if unit):
+            self.microvolts = self.microvolts or mode(units)
         named = sorted(tuple(recording.names) for recording in recordings if recording.names)
         if self.channel_names is None and named:
             self.channel_names = list(mode(named))
@@ -183,7 +193,7 @@ class SignalWindows(Preprocessing):
         window = self.window or (round(self.window_seconds * self.rate) if self.rate else _WINDOW_WITHOUT_RATE)
         window = max(window, SHORTEST_WINDOW)
         if self.block is None:
-            # Calibration takes what alpha needs; half as many again are left for the network and the score.
+            # Well over what alpha needs, so that the tail of their scores shows.
             wanted = math.ceil(2.5 * (cases_needed(positive("alpha", self.alpha, below=1)) + 1))
             shortest = self.window or SHORTEST_WINDOW
             self.block = blocks.block_length(lengths, stretches, wanted, shortest, _WINDOWS_A_BLOCK * window)

@@ -15,7 +15,8 @@ from monai_ood.engines.processes import OneProcess
 from monai_ood.engines.scoring_run import ScoringEvents, ScoringRun
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import Result
-from monai_ood.support.console import progress
+from monai_ood.support.console import progress, say
+from monai_ood.support.devices import describe_device
 from monai_ood.support.settings import flag, positive
 
 
@@ -66,6 +67,7 @@ class OODEvaluator(Evaluator):
         run = self.context = ScoringRun(detector, cases, self.given_alpha or detector.calibration.alpha, self.group)
         self.data_loader, self.state.epoch_length = self._batches(), None
         with self.processes.joined(detector.device), self.resources:
+            say(describe_device(detector.device))
             self.fire_event(ScoringEvents.LISTED)
             run.names, run.subject_names = {case.name: case.name for case in run.cases}, subject_names(run.cases)
             super().run(global_epoch)

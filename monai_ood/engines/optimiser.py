@@ -21,27 +21,32 @@ class Muon(torch.optim.AdamW):
         self.kernels = [parameter for parameter in parameters if _is_kernel(parameter)]
         self.momenta, self.dtype = [torch.zeros_like(kernel) for kernel in self.kernels], dtype
         others = [parameter for parameter in parameters if not _is_kernel(parameter)]
-        super().__init__(others, learning_rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+        rate = parameters[0].new_tensor(learning_rate)  # a tensor, so that a recorded step sees it change
+        super().__init__(others, rate, (0.9, 0.98), weight_decay=0.01, fused=True, capturable=rate.is_cuda)
 
-    def step_at(self, learning_rate: float) -> None:
-        """Update the weights and clear their gradients."""
-        self.param_groups[0]["lr"] = learning_rate
+    @property
+    def rate(self) -> Tensor:
+        return self.param_groups[0]["lr"]
+
+    def update(self) -> None:
+        """Change the weights at the current `rate`, and clear their gradients."""
         self.step()
         self.zero_grad()
         with torch.no_grad():
+            decay = 1 - 0.1 * self.rate
             for kernel, momentum in zip(self.kernels, self.momenta, strict=True):
                 if kernel.grad is not None:
                     update = kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9).movedim(1, -1)
                     matrix = _orthogonalised(update.reshape(len(kernel), -1).to(self.dtype))
-                    size = learning_rate * 0.2 * math.sqrt(max(matrix.shape))
-                    kernel.mul_(1 - 0.1 * learning_rate).sub_(matrix.reshape(update.shape).movedim(-1, 1), alpha=size)
+                    change, size = matrix.reshape(update.shape).movedim(-1, 1), 0.2 * math.sqrt(max(matrix.shape))
+                    kernel.mul_(decay).addcmul_(change, self.rate, value=-size)
                     kernel.grad = None
 
     def state_dict(self) -> dict[str, Any]:
         return super().state_dict() | {"momenta": self.momenta}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        super().load_state_dict({key: value for key, value in state_dict.items() if key != "momenta"})
+        super().load_state_dict({"state": state_dict["state"], "param_groups": self.state_dict()["param_groups"]})
         for momentum, saved in zip(self.momenta, state_dict["momenta"], strict=True):
             momentum.copy_(saved)
 

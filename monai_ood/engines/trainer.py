@@ -2,9 +2,12 @@
 
 import io
 import itertools
+import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +22,23 @@ from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.engines.optimiser import Muon
 from monai_ood.engines.processes import OneProcess
+from monai_ood.engines.replay import Replayed
 from monai_ood.errors import InputError
 from monai_ood.losses import Batch, BigeminalLoss, Loss
 from monai_ood.model.detector import Detector
 from monai_ood.model.folder import torch_bytes
-from monai_ood.networks import VAE
+from monai_ood.networks import VAE, Folds
 from monai_ood.networks.blocks import for_device
+from monai_ood.networks.folds import members_of
 from monai_ood.parts import describe, is_trainable, rebuilt
-from monai_ood.support.settings import flag, pick_device, positive
+from monai_ood.support.console import say
+from monai_ood.support.devices import describe_device, enough_memory, forked_random, pick_device, repeatable
+from monai_ood.support.settings import flag, positive
 from monai_ood.transforms.case_by_case import CaseByCase
+from monai_ood.transforms.transplants import with_transplants
 
 _WARM_UP = 30
+_GENTLER = 0.4  # the learning rate, where a fit goes on from a model
 _CHECK_EVERY = 20  # steps; looking at the loss makes a GPU wait
 
 
@@ -49,6 +58,7 @@ class OODTrainer(Trainer):
     Args:
         max_epochs: repeats of `steps`.
         network: a template. It is built again for the data's channels and classes, with weights drawn from `seed`.
+            Where the data are split in halves it becomes `Folds`, whose members take the steps in turn.
         minutes: if given, `steps` becomes as many as take this long.
         batch_size: by default it follows the size of the images.
         patch_mm, patch_pixels: a network with a context and no vector latent trains on patches of about this side,
@@ -59,6 +69,7 @@ class OODTrainer(Trainer):
         keep_training_data: the user's consent to a method whose model holds training cases.
         compile: run the network and the loss through `torch.compile`, which on a GPU replays them as CUDA graphs.
         processes: `Processes` trains under `torchrun`, each process on a batch of its own.
+        from_model: a model, or its folder, to go on from. Its preprocessing and network take the place of those given.
     """
 
     detector: Detector  # set by the `Calibrator` handler
@@ -85,7 +96,14 @@ class OODTrainer(Trainer):
         processes: OneProcess | None = None,
         patch_mm: float = 80.0,
         patch_pixels: int = 400_000,
+        from_model: Detector | str | os.PathLike[str] | None = None,
     ) -> None:
+        self._starts: list[nn.Module] = []
+        if from_model is not None:
+            parent = from_model if isinstance(from_model, Detector) else Detector.load(from_model, "cpu")
+            dataset.build_on(parent.preprocessing, parent.seen)
+            self._starts = members_of(deepcopy(parent.network))
+            network, learning_rate = self._starts[0], _GENTLER * positive("learning_rate", learning_rate)
         self.compile, self.processes = flag(compile), processes or OneProcess()
         self.dataset, self.network, self.loss, self.augmentation = dataset, network, loss, augmentation
         if isinstance(augmentation, Transform | list):
@@ -119,9 +137,10 @@ class OODTrainer(Trainer):
 
     def _fit(self) -> None:
         self.fire_event(FitEvents.BEFORE_READING)
-        if not hasattr(self.dataset, "stores"):  # a benchmark reads them once for all its fits
+        say(describe_device(self.state.device))
+        if not hasattr(self.dataset, "store"):  # a benchmark reads them once for all its fits
             self.dataset.load()
-        with self.resources, torch.random.fork_rng([self.state.device] if self.state.device.type == "cuda" else []):
+        with self.resources, forked_random(self.state.device):
             self.batches = Batches(self.dataset, self.batch_size, self.state.device)
             if self.augment_below and self.batches.count >= self.augment_below:
                 self.augmentation = None
@@ -131,7 +150,9 @@ class OODTrainer(Trainer):
             if self.trained:
                 self.fire_event(Events.COMPLETED)
             else:
-                self._train()
+                advice = f"Free some, lower batch_size (now {self.batches.size}), or pass --device cpu"
+                with repeatable(self.state.device), enough_memory(advice):
+                    self._train()
             self.fire_event(FitEvents.FINISHED)
 
     def _train(self) -> None:
@@ -149,7 +170,9 @@ class OODTrainer(Trainer):
         names: tuple[str, ...] = ("network", "loss", "augmentation", "minutes", "batch_size", "learning_rate", "seed")
         names += ("patch_mm", "patch_pixels")
         counts = {"steps": None if self.minutes else self.steps, "processes": self.processes.count}
-        return {name: describe(getattr(self, name)) for name in names} | counts
+        weights = [own.detach().double().sum().item() for start in self._starts for own in start.parameters()]
+        start = {"from": sum(weights)} if weights else {}
+        return {name: describe(getattr(self, name)) for name in names} | counts | start
 
     def checkpoint(self) -> dict[str, Any]:
         """All that `resume` needs."""
@@ -172,29 +195,46 @@ class OODTrainer(Trainer):
         torch.manual_seed(self.seed)
         channels, *size = self.batches.shape
         context = self.dataset.preprocessing.context()
-        from_data = {"in_channels": channels, "size": size, "classes": len(self.dataset.classes)}
-        network = rebuilt(self.network, **from_data, context_size=None if context is None else size)
-        self.network = for_device(network, self.state.device).train()
+        from_data: dict[str, Any] = {"in_channels": channels, "size": size, "classes": len(self.dataset.classes)}
+        from_data["context_size"] = None if context is None else size
+        members = [rebuilt(members_of(self.network)[0], **from_data) for _ in self.dataset.split.folds]
+        for member, start in zip(members, itertools.cycle(self._starts), strict=False):
+            own = member.state_dict()  # a head for other classes starts afresh
+            fitting = {
+                key: value for key, value in start.state_dict().items() if own.get(key, value).shape == value.shape
+            }
+            member.load_state_dict(fitting, strict=False)
+        self.network = for_device(Folds(members) if members[1:] else members[0], self.state.device).train()
         self._cut: Patches | None = None
-        if context is not None and isinstance(network, VAE) and network.context:
-            network.context.fill(context)
-            if not network.vector_size:
-                side = 8 * max(2, round(self.patch_mm / (self.dataset.preprocessing.pixel_mm() or 1) / 8))
-                self._cut = Patches(network.context.values, side, self.patch_pixels)
+        for network in members:
+            if context is not None and isinstance(network, VAE) and network.context:
+                network.context.fill(context)
+                if not network.vector_size:
+                    side = 8 * max(2, round(self.patch_mm / (self.dataset.preprocessing.pixel_mm() or 1) / 8))
+                    self._cut = Patches(network.context.values, side, self.patch_pixels)
         self.optimiser = Muon(self.network, self.learning_rate, self.precision)
-        self._aim_at(_Objective(self.network, self.loss))
+        self._aim(OneProcess())
 
-    def _aim_at(self, objective: nn.Module) -> None:
-        self._objective = torch.compile(objective, mode="reduce-overhead") if self.compile else objective
+    def _aim(self, processes: OneProcess) -> None:
+        each: list[Any] = [processes.averaging(_Objective(member, self.loss)) for member in members_of(self.network)]
+        each = [torch.compile(own, mode="reduce-overhead") if self.compile else own for own in each]
+        self._updates: list[Callable[[Batch], dict[str, Tensor]]] = [partial(self._update, own) for own in each]
+        if self.state.device.type == "cuda" and self.processes.count == 1 and not self.compile and self._is_plain():
+            self._updates = [Replayed(update, self.state.device) for update in self._updates]
+
+    def _is_plain(self) -> bool:
+        """Whether a step surely does the same each time, and never asks the card for a value."""
+        homes = (type(part).__module__ for part in (self.loss, *self.network.modules()))
+        return self.loss.replayable and all(home.startswith(("monai_ood.", "torch.")) for home in homes)
 
     def _follow_the_leader(self) -> None:
         """It alone may have resumed, or turned minutes into steps."""
-        cases = [self.dataset.digests[index] for index in self.dataset.split.network]
+        cases = [self.dataset.digests[index] for index in self.dataset.trained_on]
         if self.processes.shared(cases) != cases:
             raise InputError("the processes found different training cases; give each the same files")
         checkpoint = self.processes.shared(torch_bytes(self.checkpoint()))
         self.resume(torch.load(io.BytesIO(checkpoint), map_location=self.state.device, weights_only=True))
-        self._aim_at(self.processes.averaging(_Objective(self.network, self.loss)))
+        self._aim(self.processes)
 
     def _iteration(self, engine: Engine, batchdata: Any) -> dict[str, Tensor]:
         step = self.state.iteration
@@ -203,23 +243,31 @@ class OODTrainer(Trainer):
             self.require_finite(terms["loss"], *(self.network.parameters() if step == self.steps else ()))
         return terms
 
-    def next_batch(self) -> Batch:
+    def next_batch(self, fold: int = 0) -> Batch:
         """Drawn, cut into patches, augmented, and with the loss's negatives."""
-        batch = self.batches.draw()
+        batch = self.batches.draw(fold)
         if self._cut:
             batch = self._cut(batch)
+            batch.pop("abnormal", None)  # a patch of it may be healthy
         if self.augmentation:
-            batch["image"] = self.augmentation(batch["image"])
+            batch |= {name: self.augmentation(batch[name]) for name in ("image", "abnormal") if name in batch}
+        if lesions := self.batches.lesions[fold]:
+            batch = with_transplants(batch, lesions)
         return self.loss.prepare(batch)
 
     def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
         _seed(self.state.device, (self.seed * 1_000_003 + number) * self.processes.count + self.processes.rank)
-        batch = self.next_batch()
-        with torch.autocast(self.state.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
-            terms = self._objective(batch)
+        self.optimiser.rate.fill_(learning_rate)
+        fold = number % len(self._updates)
+        return self._updates[fold](self.next_batch(fold))
+
+    def _update(self, objective: Callable[[Batch], dict[str, Tensor]], batch: Batch) -> dict[str, Tensor]:
+        reduced = self.precision == torch.bfloat16
+        with torch.autocast(self.state.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False):
+            terms = objective(batch)
         terms["loss"].backward()
         nn.utils.clip_grad_norm_(self.optimiser.parameters, 1.0, foreach=True)
-        self.optimiser.step_at(learning_rate)
+        self.optimiser.update()
         return {name: value.detach() for name, value in terms.items()}
 
     def _steps_within(self, minutes: float) -> int:

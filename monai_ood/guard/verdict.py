@@ -11,6 +11,7 @@ from monai_ood.data.finding import find_cases
 from monai_ood.errors import InputError
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import OK
+from monai_ood.support.alpha import is_significant
 from monai_ood.support.settings import flag, positive
 
 
@@ -45,7 +46,8 @@ class Guard:
             self.detector = model if isinstance(model, Detector) else Detector.load(model, device, flag(trust_code))
         self.alpha = self.detector.calibration.alpha if alpha is None else positive("alpha", alpha, below=1)
         self.group = None if group is None else str(group)
-        self.detector.calibration.require(self.alpha, self.group)
+        if shortage := self.detector.shortage(self.alpha, self.group):
+            raise InputError(f"the guard would pass everything. {shortage}")
 
     def __call__(self, image: Any) -> Verdict:
         """`image` is a path, an image in memory, or a list with one of these for each channel."""
@@ -58,7 +60,7 @@ class Guard:
             return _refused(f"this model divides it into {len(results):,} cases, and a guard needs one")
         result = results[0]
         p_value = result.p_value if result.p_whole is None else result.p_whole
-        return _refused(result.status) if p_value is None else Verdict(OK, p_value, p_value <= self.alpha)
+        return _refused(result.status) if p_value is None else Verdict(OK, p_value, is_significant(p_value, self.alpha))
 
     def _one_case(self, image: Any) -> Case:
         """MONAI stacks a list of files, or the volumes of a 4D file, as the channels of one input."""

@@ -11,6 +11,8 @@ from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.calibrating import calibrated_detector, require_consent
 from monai_ood.model.own_network import from_network
 from monai_ood.scores import Score, StatisticsInferer
+from monai_ood.support.alpha import cases_needed
+from monai_ood.support.console import say
 
 
 class Calibrator:
@@ -38,6 +40,7 @@ class Calibrator:
     def attach(self, engine: Engine) -> None:
         if isinstance(engine, OODTrainer):
             engine.add_event_handler(FitEvents.BEFORE_READING, self._check)
+            engine.add_event_handler(FitEvents.BEFORE_STEPS, self._warn)
             engine.add_event_handler(Events.COMPLETED, self._after_a_fit)
         elif self.normals is None:
             raise InputError("give the Calibrator `normals`: normal cases that the network is not trained on")
@@ -48,6 +51,15 @@ class Calibrator:
         if self.statistics is None or self.score is None:
             raise InputError("in a bundle, the Calibrator needs its `inferer` and its `score`")
         engine.about = engine.about | require_consent(self.statistics, self.score, engine.keep_training_data)
+
+    def _warn(self, engine: OODTrainer) -> None:
+        """Before the time is spent."""
+        data, needed = engine.dataset, cases_needed(engine.dataset.alpha)
+        if self.aggregation.whole_cases and len(data.units) < needed:
+            say(
+                f"Alpha {data.alpha:g} takes {needed} normal subjects, and there are {len(data.units)}: every result "
+                "will be undecided, though it has a score and a map. Add subjects, or raise --alpha"
+            )
 
     def _after_a_fit(self, engine: OODTrainer) -> None:
         assert self.statistics is not None and self.score is not None

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from ignite.engine import Events
 
+from monai_ood.data.case import Case
 from monai_ood.data.identity import content_digest
 from monai_ood.data.reading import read_mask
-from monai_ood.data.screening import leak
+from monai_ood.data.screening import find_leaks
 from monai_ood.data.task import NORMAL, kind_of
 from monai_ood.engines import OODEvaluator, ScoringEvents
 from monai_ood.engines.scoring_run import Outcome
@@ -29,15 +30,13 @@ class LeakGuard:
         engine.add_event_handler(ScoringEvents.LISTED, self)
 
     def __call__(self, engine: OODEvaluator) -> None:
-        seen, leaks = engine.context.detector.seen, []
+        digests: dict[Case, str | None] = {}
         for case in progress([case for case in engine.context.cases if not case.skipped], "Checking for leaks", "case"):
             try:
-                digest = content_digest(engine.context.detector.preprocessing.read(case))
+                digests[case] = content_digest(engine.context.detector.preprocessing.read(case))
             except InputError:
-                digest = None  # scoring reports it
-            if message := leak(seen, case, digest):
-                leaks.append(message)
-        if leaks:
+                digests[case] = None  # scoring reports it
+        if leaks := [*find_leaks(engine.context.detector.seen, digests).values()]:
             shown = "\n".join(leaks[:10])
             raise InputError(
                 f"the model has seen {count(len(leaks), 'test case')}, so the figures would flatter it:\n{shown}"
@@ -94,6 +93,8 @@ class MetricsHandler:
             "alpha": engine.context.alpha,
             "failed": engine.context.failed,
         }
+        if shortage := engine.context.detector.shortage(engine.context.alpha, engine.context.group):
+            metrics["undecided"] = shortage
         if normal:
             metrics[NORMAL] = _sizes(normal) | rate(
                 "false_alarm_rate", _column(normal, "flagged"), _column(normal, "subject")

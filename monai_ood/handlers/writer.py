@@ -10,12 +10,12 @@ import numpy as np
 from ignite.engine import Events
 
 from monai_ood.cohort.subjects import is_dicom_patient
-from monai_ood.data.case import Case
 from monai_ood.engines import OODEvaluator
 from monai_ood.model.result import Result
 from monai_ood.report.folder import results_folder
 from monai_ood.report.map_files import write_image
 from monai_ood.report.pseudonyms import Key
+from monai_ood.support.alpha import UNDECIDED
 from monai_ood.support.console import count, say
 from monai_ood.support.settings import flag
 from monai_ood.support.tables import write_table
@@ -24,6 +24,7 @@ SCORES, FINDINGS, METRICS = "scores.csv", "findings.csv", "metrics.json"
 _COLUMNS = ("path", "status", "score", "p_value", "is_ood", "reason", "map")
 _FINDING_COLUMNS = ("path", "finding", "peak", "x_mm", "y_mm", "z_mm", "volume_ml", "pixels", "index")
 _FAILURES_SHOWN = 20
+_SEE_THE_KEY = "it could not be scored; the key to the pseudonyms has the cause"
 
 
 class ResultWriter:
@@ -52,7 +53,7 @@ class ResultWriter:
     def _start(self, engine: OODEvaluator) -> None:
         run = engine.context
         self._findings: list[dict[str, Any]] = []
-        self._failures = 0
+        self._failures, self._causes = 0, dict[str, str]()
         inputs = (file for case in run.cases for file in (*case.files, case.mask) if file)
         run.folder, run.destination = engine.resources.enter_context(results_folder(self.folder, inputs)), self.folder
         if self.pseudonymise:
@@ -64,7 +65,8 @@ class ResultWriter:
         for number, result, row in engine.context.batch():
             if result.failed:
                 if self.pseudonymise:
-                    row["status"] = _scrubbed(result.status, result.case, row["path"])
+                    # A cause may quote the file: its name, a line of its text, or a field of its header.
+                    self._causes[result.path], row["status"] = result.status, f"{row['path']}: {_SEE_THE_KEY}"
                 self._failures += 1
                 if self._failures <= _FAILURES_SHOWN:
                     say(row["status"])
@@ -101,17 +103,13 @@ class ResultWriter:
             write_table(run.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
         if self.pseudonymise:
             hidden = {case.subject for case in run.cases if case.subject and is_dicom_patient(case)}
-            self._key.add(run.cases, run.names, run.subject_names, hidden)
+            self._key.add(run.cases, run.names, run.subject_names, hidden, self._causes)
             say(f"The key to the pseudonyms is {self.key_file}")
+        undecided = Counter(row["explanation"] for row in run.rows if row["is_ood"] is UNDECIDED)
         failed = f"; {run.failed:,} failed" if run.failed else ""
         say(f"Scored {count(run.scored, 'case')}: {run.flagged:,} flagged at alpha {run.alpha:g}{failed}")
+        for explanation, number in undecided.items():
+            say(f"  {number:,} cannot be flagged. {explanation}")
         reasons = Counter((row["reason"], row["explanation"]) for row in run.rows if row["reason"])
         for (reason, explanation), number in reasons.most_common():
             say(f"  {number:,} for {reason!r}: {explanation}")
-
-
-def _scrubbed(message: str, case: Case, pseudonym: str) -> str:
-    paths = [Path(case.name), *case.files, *([case.mask] if case.mask else [])]
-    spellings = {case.name, *(str(form) for path in paths for form in (path, path.absolute(), path.name))}
-    known = "|".join(map(re.escape, sorted(filter(None, spellings), key=len, reverse=True)))
-    return re.sub(rf"(?<!\w)({known})(?!\w)|\S+[/\\]\S+[/\\]\S+", pseudonym, message)

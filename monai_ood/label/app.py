@@ -12,7 +12,7 @@ from monai_ood.label.inference import FindAnomalies
 from monai_ood.label.models import Models
 from monai_ood.label.ranking import MostAnomalousFirst, ScoreStudies
 from monai_ood.label.studies import Studies
-from monai_ood.label.training import TrainOnNormals
+from monai_ood.label.training import TrainOnVerdicts
 from monai_ood.label.uploads import Uploads
 
 NAME = "ood"  # of the model, the scoring method and the trainer
@@ -40,7 +40,7 @@ class OODApp(MONAILabelApp):
         return {"most_anomalous": MostAnomalousFirst(self.models), "random": Random()}
 
     def init_trainers(self) -> dict[str, Any]:
-        return {NAME: TrainOnNormals(self.models)}
+        return {NAME: TrainOnVerdicts(self.models)}
 
     def infer(self, request: dict[str, Any], datastore: Any = None) -> dict[str, Any]:
         """MONAI Label would open any path that a client names."""

@@ -51,8 +51,12 @@ class Models:
             self._served = self._load(folder)
         return self._served
 
+    @property
+    def candidate(self) -> Path:
+        """Where a training works, and resumes if it was stopped. What lies there is never served."""
+        return self.trained / "candidate"
+
     def next_folder(self) -> Path:
-        """That of a stopped training, if there is one, so that it resumes."""
         return self.trained / f"{max((int(folder.name) for folder in self._finished()), default=0) + 1:03d}"
 
     def _finished(self) -> list[Path]:

@@ -12,8 +12,8 @@ from monailabel.interfaces.tasks.strategy import Strategy
 
 from monai_ood.errors import InputError
 from monai_ood.label.models import Model, Models
-from monai_ood.label.normals import has_normal_mark
 from monai_ood.label.studies import Studies
+from monai_ood.label.verdicts import has_normal_mark
 from monai_ood.model.result import OK
 from monai_ood.support.console import progress
 
@@ -49,7 +49,7 @@ class ScoreStudies(ScoringMethod):
         model = self.models.latest()
         new = score_studies(model, datastore)
         scores = [datastore.get_image_info(name).get(KEY, {}) for name in datastore.list_images()]
-        flagged, failed = sum(bool(s.get("is_ood")) for s in scores), sum(s.get("status", OK) != OK for s in scores)
+        flagged, failed = sum(s.get("is_ood") is True for s in scores), sum(s.get("status", OK) != OK for s in scores)
         return {
             "studies": len(scores),
             "new": new,

@@ -25,11 +25,21 @@ class BigeminalLoss(Loss):
     simple_std: float = 0.05
     simplify: Callable[[Tensor], Tensor] = field(default_factory=Simplification)
 
+    replayable = True
+
     def negatives(self, images: Tensor) -> Tensor:
         return self.simplify(images)
 
     def prepare(self, batch: Batch) -> Batch:
-        return batch if "simple" in batch else batch | {"simple": self.simplify(batch["image"])}
+        """Abnormal cases join the simple set: they too should lie far from the basic prior."""
+        sets = [batch["simple"] if "simple" in batch else self.simplify(batch["image"])]
+        if "abnormal" in batch:
+            sets.append(batch["abnormal"])
+        if "lesion" in batch:
+            weights = batch["lesion_weight"]
+            chosen = weights.flatten(1).amax(1).topk(max(1, len(weights) // 4)).indices
+            sets.append(torch.lerp(batch["image"], batch["lesion"], weights)[chosen])
+        return batch | {"simple": torch.cat(sets)}
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
         if not is_prepared(network, batch, "simple"):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
@@ -18,8 +18,11 @@ class Loss:
     """`prepare` makes what the loss needs from a batch, in float32; `__call__` may run in reduced precision.
 
     A batch holds `image`, and `label` and `simple` where the data have them. `pixel_mm` is the side
-    of a pixel where that is known, and patches come with their `context`. The result holds `loss` and its terms.
+    of a pixel where that is known, and patches come with their `context`. Abnormal examples come whole, as `abnormal`, or
+    as a `lesion` to lay over each image with a `lesion_weight`. The result holds `loss` and its terms.
     """
+
+    replayable: ClassVar[bool] = False  # whether `__call__` can be recorded as a CUDA graph
 
     def prepare(self, batch: Batch) -> Batch:
         return batch
@@ -82,6 +85,8 @@ def negative_elbo(network: VAE, images: Tensor, prior_std: Tensor | float = 1.0)
 @dataclass
 class ELBOLoss(Loss):
     """−ELBO(x) = KL(q(z|x) ‖ N(0, I)) − E_q[log p(x|z)] (Kingma and Welling, 2014)."""
+
+    replayable = True
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
         if not is_prepared(network, batch, "image"):

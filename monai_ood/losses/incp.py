@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.grids import shrink
+from monai_ood.grids import per_case, shrink
 from monai_ood.losses.elbo import Batch, Loss, elbo_terms, is_prepared, total
 from monai_ood.networks import VAE
 from monai_ood.networks.posterior import WIDE_STD
@@ -44,6 +45,8 @@ class INCPLoss(Loss):
     whole_weight: float = 0.1
     wide_std: float = WIDE_STD
 
+    replayable = True
+
     def __post_init__(self) -> None:
         if not (self.whole or self.local):
             self.whole, self.local = StructuredCorruption(limits=None), LocalCorruption()
@@ -66,7 +69,11 @@ class INCPLoss(Loss):
             else:
                 corrupted = self.local(targets[-count:])
             inputs[-count:], region[-count:] = corrupted
-        return batch | {"image": inputs, "target": targets, "whole": whole, "region": region}
+        if "lesion" in batch:
+            inputs = torch.lerp(inputs, batch["lesion"], batch["lesion_weight"])
+            region = region.maximum((batch["lesion_weight"] > 0.5).float())
+        made = {"image": inputs, "target": targets, "whole": whole, "region": region}
+        return batch | (_with_examples(made, batch["abnormal"]) if "abnormal" in batch else made)
 
     def __call__(self, network: VAE, batch: Batch) -> dict[str, Tensor]:
         if not is_prepared(network, batch, "target"):
@@ -85,13 +92,22 @@ class INCPLoss(Loss):
 
         incp_kl = contrast = torch.zeros_like(elbo)
         for name, q in posteriors.items():
-            weight = self.whole_weight if name == "vector" else 1.0
-            incp_kl = incp_kl + weight * (q.incp_kl(self.wide_std) * negative[name]).mean()
-            doubt, weights = q.doubt(self.wide_std), emphasis[name].clamp(min=1)
-            entropy = functional.binary_cross_entropy_with_logits(doubt, negative[name], weights)
-            contrast = contrast + weight * entropy
+            weight: Any = self.whole_weight if name == "vector" else 1.0
+            if name != "vector" and "located" in batch:
+                weight = weight * per_case(batch["located"], q.mean)
+            incp_kl = incp_kl + (weight * q.incp_kl(self.wide_std) * negative[name]).mean()
+            doubt, weights = q.doubt(self.wide_std), weight * emphasis[name].clamp(min=1)
+            contrast = contrast + functional.binary_cross_entropy_with_logits(doubt, negative[name], weights)
         loss = float(self.gamma) * (incp_kl + float(self.contrast) * contrast) - elbo
         return {"loss": loss, "elbo": elbo, "incp_kl": incp_kl, "contrast": contrast}
+
+
+def _with_examples(made: Batch, examples: Tensor) -> Batch:
+    """They are abnormal as a whole. Where is not `located`, so the spatial latent learns nothing from them."""
+    ones = examples.new_ones(len(examples), 1)
+    own = {"image": examples, "target": examples, "whole": ones, "region": torch.zeros_like(examples[:, :1])}
+    located = torch.cat([torch.ones_like(made["whole"]), 0 * ones])
+    return {name: torch.cat([made[name], own[name]]) for name in made} | {"located": located}
 
 
 def _share_of(cases: int, share: float) -> int:

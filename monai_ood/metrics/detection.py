@@ -79,11 +79,40 @@ def detection_metrics(scores: np.ndarray, abnormal: np.ndarray, subjects: np.nda
             return dict.fromkeys(("auroc", "auprc", "fpr_at_95_tpr"), np.nan)
         return {"auroc": counts.auroc(), "auprc": counts.average_precision(), "fpr_at_95_tpr": counts.fpr_at_tpr()}
 
-    return with_intervals(measure, subjects)
+    report = with_intervals(measure, subjects)
+    if "auroc" not in report:
+        return report
+    # Where the classes separate, every resample agrees. What could have been missed depends on the subjects.
+    apart = np.isclose(abs(report["auroc"] - 0.5), 0.5)
+    positives, negatives = (len(set(subjects[side])) if apart else int(side.sum()) for side in (abnormal, ~abnormal))
+    _widen(report, "auroc", _auroc_limits(report["auroc"], positives, negatives))
+    _widen(report, "auprc", _share_limits(report["auprc"], positives))
+    _widen(report, "fpr_at_95_tpr", _share_limits(report["fpr_at_95_tpr"], negatives))
+    return report
 
 
 def rate(name: str, flagged: np.ndarray, subjects: np.ndarray) -> dict[str, Any]:
     """The share flagged. The interval covers the exact binomial one, for a bootstrap of zeros has no width."""
     report = with_intervals(lambda weights: {name: weights @ flagged / weights.sum()}, subjects)
-    exact, (low, high) = stats.binomtest(int(flagged.sum()), len(flagged)).proportion_ci(), report[f"{name}_ci"]
-    return report | {f"{name}_ci": [min(low, float(exact.low)), max(high, float(exact.high))]}
+    _widen(report, name, _share_limits(report[name], len(set(subjects)) if report[name] in (0, 1) else len(flagged)))
+    return report
+
+
+def _widen(report: dict[str, Any], name: str, limits: tuple[float, float]) -> None:
+    low, high = report[f"{name}_ci"]
+    report[f"{name}_ci"] = [min(low, limits[0]), max(high, limits[1])]
+
+
+def _share_limits(share: float, trials: int) -> tuple[float, float]:
+    """Clopper and Pearson's."""
+    hits = min(1.0, share) * trials
+    low, high = stats.beta.ppf([0.025, 0.975], [hits, hits + 1], [trials - hits + 1, trials - hits])
+    return float(np.nan_to_num(low, nan=0)), float(np.nan_to_num(high, nan=1))
+
+
+def _auroc_limits(auroc: float, positives: int, negatives: int) -> tuple[float, float]:
+    """Every true value from which this one lies within 1.96 standard errors (Newcombe, 2006)."""
+    true, others = np.linspace(0, 1, 100_001), (positives + negatives) / 2 - 1
+    variance = true * (1 - true) * (1 + others * ((1 - true) / (2 - true) + true / (1 + true))) / positives / negatives
+    plausible = np.append(true[(auroc - true) ** 2 <= 1.96**2 * variance], auroc)
+    return float(plausible.min()), float(plausible.max())

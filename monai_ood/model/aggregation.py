@@ -4,20 +4,20 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from scipy import stats
 from torch import Tensor
 
 from monai_ood.data.case import Case
-from monai_ood.data.store import ItemStore
+from monai_ood.data.store import ItemStore, Piece
 from monai_ood.errors import InputError, about
 from monai_ood.model.measuring import VALUES_A_BATCH, measure_all, measure_cases
 from monai_ood.model.result import SKIPPED, Result, Row
 from monai_ood.parts import Part
-from monai_ood.scores import Calibration, Statistics
+from monai_ood.scores import Beyond, Calibration, Statistics
+from monai_ood.scores.calibration import Verdict
 from monai_ood.transforms import Prepared
 
 if TYPE_CHECKING:
@@ -33,22 +33,25 @@ class _Waiting(NamedTuple):
 class Aggregation(Part):
     """A case is one item, or slices of which the worst gives its local evidence and the mean the rest.
 
-    A subject's p-value is Hommel's over its cases. Recordings and blood cells have rules of their own.
+    A subject is compared with the normal subjects. Recordings and blood cells have rules of their own.
     """
 
     # Whether a calibration case is a case as it is scored. If not, scores and p-values of the two cannot be compared.
     whole_cases: ClassVar[bool] = True
 
-    def pieces(self, cases: ItemStore) -> ItemStore:
+    def pieces(self, store: ItemStore, cases: Sequence[int]) -> list[Piece]:
         """What the score judges one at a time, and so is fitted on."""
-        return cases
+        return [store.whole(case) for case in cases]
 
     def fit(self, detector: "Detector", held_out: Iterable[Tensor]) -> None:
-        """Learn from preprocessed cases that neither the network nor the calibration uses."""
+        """Learn from preprocessed cases that the network has not seen."""
 
-    def scores(self, detector: "Detector", cases: Iterable[Tensor]) -> Statistics:
-        """The score and its parts for preprocessed cases, and each one's `peak` if there is a map."""
-        statistics = measure_all(detector.measure, cases, detector.device)
+    def scores(self, detector: "Detector", cases: Iterable[Tensor], known: Statistics | None = None) -> Statistics:
+        """The score and its parts for preprocessed cases, and each one's `peak` if there is a map.
+
+        `known` holds their statistics, if those have been measured already.
+        """
+        statistics = known or measure_all(detector.measure, cases, detector.device)
         return detector.scorer(statistics) | {name: statistics[name] for name in ("peak",) if name in statistics}
 
     def adapt(self, calibration_scores: Statistics) -> None:
@@ -77,21 +80,16 @@ class Aggregation(Part):
     ) -> Row:
         """The answer for one subject, from the rows of its cases."""
         scored = [row for _, row in own if row["score"] is not None]
-        counts = {"cases": len(own), "failed": len(own) - len(scored), "flagged": sum(row["is_ood"] for row in scored)}
+        flagged = sum(bool(row["is_ood"]) for row in scored)
+        counts = {"cases": len(own), "failed": len(own) - len(scored), "flagged": flagged}
         if not scored:
-            return counts | dict.fromkeys(("p_value", "is_ood", "worst_score", "worst_case"))
+            return counts | dict.fromkeys((*Verdict._fields, "worst_score", "worst_case"))
         worst = min(scored, key=lambda row: (row["p_value"], -row["score"]))
-        p_value = subject_p_value([row["p_value"] for row in scored])
-        decision = {"p_value": p_value, "is_ood": p_value <= alpha}
-        return counts | decision | {"worst_score": worst["score"], "worst_case": worst["path"]}
+        verdict = self.verdict(scored, calibration, alpha, own[0][0].group or group)
+        return counts | verdict._asdict() | {"worst_score": worst["score"], "worst_case": worst["path"]}
 
-
-def subject_p_value(p_values: Sequence[float]) -> float:
-    """For "all these cases are normal", by Hommel's test (1983), which holds however the cases depend on each other.
-
-    The smallest p-value would not do: at alpha 0.05 it flags nearly every normal subject with a hundred slices.
-    """
-    return float(stats.false_discovery_control(p_values, method="by").min())
+    def verdict(self, scored: Sequence[Row], calibration: Calibration, alpha: float, group: str | None) -> Verdict:
+        return calibration.subject_verdict([row["score"] for row in scored], alpha, group)
 
 
 def _prepared(detector: "Detector", case: Case) -> _Waiting:
@@ -129,14 +127,18 @@ def _decided(detector: "Detector", waiting: list[_Waiting], alpha: float, defaul
             parts["nearest_class"] = detector.about["classes"][int(parts["nearest_class"])]
         parts = detector.calibration.p_values(parts, group) | parts
         result.score, result.p_value, result.parts = parts.pop("score"), parts.pop("p_value"), parts
-        result.is_ood, result.restore = result.p_value <= alpha, detector.restore
+        result.is_ood, result.restore = detector.calibration.decision(result.p_value, alpha, group), detector.restore
+        result.explanation = detector.calibration.shortage(alpha, group)
         if result.is_ood:
             result.reason, result.explanation = reasons[index]
         if maps:
-            result.make_map = partial(_on_input_grid, prepared.to_input, maps[index])
+            result.make_map = partial(_on_input_grid, prepared, maps[index], result.explanation == Beyond.says)
             result.map_threshold = detector.calibration.map_threshold(group)
     return [result for result, _ in waiting]
 
 
-def _on_input_grid(to_input: Any, maps: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(to_input(maps)[0].numpy())
+def _on_input_grid(prepared: Prepared, maps: Tensor, with_unseen: bool) -> np.ndarray:
+    seen = prepared.to_input(maps)
+    return np.ascontiguousarray(
+        (seen.maximum(prepared.unseen()) if with_unseen and prepared.unseen else seen)[0].numpy()
+    )

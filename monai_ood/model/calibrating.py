@@ -1,30 +1,31 @@
-"""Turning a trained network and normal cases into a calibrated detector. No engine is involved."""
+"""Turning trained networks and normal cases into a calibrated detector. No engine is involved."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, partial
-from itertools import islice
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from monai_ood.data.case import Case
-from monai_ood.data.identity import SeenCases, content_digest
-from monai_ood.data.splitting import effective_subjects
-from monai_ood.data.store import ItemStore
+from monai_ood.data.identity import content_digest
+from monai_ood.data.splitting import Fold
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.errors import InputError
 from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.detector import Detector
-from monai_ood.model.measuring import full_precision, joined, measure_all, with_measures
+from monai_ood.model.measuring import full_precision, joined
+from monai_ood.model.odd_normals import name_odd_normals
+from monai_ood.model.references import References
+from monai_ood.networks import Folds
 from monai_ood.parts import nested_parts
-from monai_ood.scores import Calibration, Reference, Score, Statistics, StatisticsInferer
-from monai_ood.scores.reference import Change, Measure
-from monai_ood.support.console import say
+from monai_ood.scores import Calibration, FoldScore, FoldStatistics, Score, Statistics, StatisticsInferer
+from monai_ood.scores.reference import Change
+from monai_ood.support.console import count, say
+from monai_ood.support.devices import exact_arithmetic, forked_random
 
-_MOST_TRAINING_CASES = 10_000  # that a score is fitted on
-_MOST_MEASURED = 1000  # of each part, that set the normal range of a measure
+_TURNS = 5  # in which subjects are left out of the score's fit, to be scored by it
 
 
 def require_consent(statistics: StatisticsInferer, score: Score, given: bool) -> dict[str, Any]:
@@ -48,82 +49,105 @@ def calibrated_detector(
     about: Mapping[str, Any],
     negatives: Change = torch.clone,
 ) -> Detector:
-    """Fit the score on the first two parts of `data`, and its p-values on the third, which neither has seen."""
-    stores, preprocessing = data.stores, data.preprocessing
+    """Fit the score, and calibrate it on scores that come from a network and a score that have not seen the subject.
+
+    Where the data are split in halves, `network` is `Folds`, or else one that was trained on none of them.
+    """
+    preprocessing, (folds, calibration) = data.preprocessing, data.split
     notes = {
         **about,
-        "input_shape": list(stores["network"].shape),
-        "image_shape": list(preprocessing.unpacked(stores["network"].case(0))[0].shape[1:]),
+        "input_shape": list(data.store.shape),
+        "image_shape": list(preprocessing.unpacked(data.store.case(0))[0].shape[1:]),
         "classes": data.classes,
-        "cases": {part: len(indices) for part, indices in data.split._asdict().items()},
+        "cases": {"network": len(data.trained_on), "combination": sum(len(fold.combination) for fold in folds)},
     }
-    parts = (preprocessing, network, statistics, score, aggregation, Calibration(), SeenCases())
+    parts = (preprocessing, network, statistics, score, aggregation, Calibration(), deepcopy(data.known))
     detector = Detector(*parts, notes, device)
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+    with forked_random(device), exact_arithmetic():
         torch.manual_seed(data.seed)
-        with full_precision():
-            batches = (preprocessing.unpacked(items)[0].to(device) for items in stores["network"].chunks())
-            statistics.fit(batches, detector.network)
-        score.fit(_reference(detector, data, negatives))
-        aggregation.fit(detector, stores["combination"].cases())
-    cases = [data.cases[index] for index in data.split.calibration]
-    digests = [data.digests[index] for index in data.split.calibration]
-    calibrate_on(detector, stores["calibration"].cases(), cases, digests, data.alpha, data.level)
-    groups = [case.group for case in cases]
-    for group in sorted({case.group for case in data.cases if case.group}):
-        own = f"calibrated on its own {groups.count(group):,} cases"
-        say(
-            f"Group {group}: {own if group in detector.calibration.groups else 'too small to be calibrated on its own'}"
-        )
-    remember(detector, data.cases, data.digests)
+        if calibration:
+            _fit_score(detector, data, folds[0], negatives)
+            cases, scores = calibration, aggregation.scores(detector, map(data.store.case, calibration))
+        elif isinstance(network, Folds):
+            cases, scores = _cross_fit(detector, data, network, negatives)
+        else:
+            cases = [index for fold in folds for index in fold.combination]
+            first, *others = in_turns(cases, data.owners)
+            references = _fit_score(detector, data, Fold([i for turn in others for i in turn], first), negatives)
+            cases, scores = _left_out_scores(detector, references, cases)
+        owners = [data.owners[index] for index in cases]
+        calibrate_on(detector, scores, [data.cases[index] for index in cases], owners, data.alpha, data.level)
+        if data.all_normal:
+            name_odd_normals(detector, data, cases)
+    remember(detector, [*data.cases, *data.examples.cases], [*data.digests, *data.examples.digests])
     return detector
 
 
 def calibrate_on(
-    detector: Detector, items: Iterable[Tensor], cases: Sequence[Case], digests: Sequence[str], alpha: float, level: str
+    detector: Detector, scores: Statistics, cases: Sequence[Case], owners: Sequence[int], alpha: float, level: str
 ) -> None:
-    """Calibrate the detector anew, on the preprocessed `items` of normal cases that it has not learned from."""
-    scores = detector.aggregation.scores(detector, items)
+    """Calibrate the detector anew, on the `scores` of normal cases. `owners` numbers their subjects."""
     if not all(values.isfinite().all() for values in scores.values()):
         raise InputError(
             "some normal cases get a score that is NaN or infinite, so nothing was calibrated. Look for extreme values "
             "in them, and after a fit lower its learning_rate"
         )
-    detector.calibration = Calibration(alpha, level)
-    detector.calibration.fit(scores, [case.group for case in cases], scores.get("peak"))
+    calibration = detector.calibration = Calibration(alpha, level)
+    calibration.fit(scores, [case.group for case in cases], scores.get("peak"), owners)
     detector.aggregation.adapt(scores)
-    sizes = Counter(case.subject or digest for case, digest in zip(cases, digests, strict=True))
-    detector.about = detector.about | {
-        "cases": detector.about["cases"] | {"calibration": len(cases)},
-        "calibration_subjects": effective_subjects(list(sizes.values())),
-    }
+    subjects = calibration.normals().subjects
+    sizes = detector.about["cases"] | {"calibration": len(cases)}
+    detector.about = detector.about | {"cases": sizes, "calibration_subjects": subjects}
+    say(f"Calibration: {count(len(cases), level)} of {count(subjects, 'subject')}")
+    if detector.aggregation.whole_cases:
+        say(detector.shortage(alpha) or f"Smallest p-value: {1 / (subjects + 1):.3g}")
+    for group in sorted({case.group for case in cases if case.group}):
+        own = f"calibrated on its own {count(calibration.normals(group=group).subjects, 'subject')}"
+        say(f"Group {group}: {own if group in calibration.groups else 'too small to be calibrated on its own'}")
 
 
 def remember(detector: Detector, cases: Sequence[Case], digests: Iterable[str]) -> None:
     """So that a test set which shares an image or a subject with these can be refused."""
     wholes = map(detector.preprocessing.read, detector.preprocessing.undivided(cases))
-    detector.seen.add([*digests, *map(content_digest, wholes)], [case.subject for case in cases])
+    detector.seen.add([*digests, *map(content_digest, wholes)], cases)
 
 
-def _reference(detector: Detector, data: TrainingSet, negatives: Change) -> Reference:
-    @cache
-    def pieces(part: str) -> ItemStore:
-        return detector.aggregation.pieces(data.stores[part])
+def in_turns(cases: Sequence[int], owners: Mapping[int, int]) -> list[list[int]]:
+    """The cases in a few groups of whole subjects."""
+    places = {owner: place % _TURNS for place, owner in enumerate(dict.fromkeys(owners[index] for index in cases))}
+    return [[index for index in cases if places[owners[index]] == turn] for turn in sorted(set(places.values()))]
 
-    def over(part: str, measure: Measure, most: int | None = None) -> Statistics:
-        of_items = partial(with_measures, data.preprocessing, measure)
-        return measure_all(of_items, islice(pieces(part).cases(), most), detector.device)
 
-    def measures_of_all() -> Statistics:
-        if not data.preprocessing.measures:
-            return joined([{}])
-        return joined(over(part, lambda _: {}, _MOST_MEASURED) for part in ("network", "combination"))
+def _fit_score(detector: Detector, data: TrainingSet, fold: Fold, negatives: Change) -> References:
+    with full_precision():
+        images = (data.preprocessing.unpacked(items)[0] for items in data.store.chunks(fold.network))
+        detector.statistics.fit((batch.to(detector.device) for batch in images), detector.network)
+    references = References(detector, data, fold, negatives)
+    detector.scorer.fit(references.without())
+    detector.aggregation.fit(detector, map(data.store.case, fold.combination))
+    return references
 
-    return Reference(
-        partial(over, "network", most=_MOST_TRAINING_CASES),
-        partial(over, "combination"),
-        partial(detector.statistics, network=detector.network),
-        negatives,
-        data.labels(data.split.network[:_MOST_TRAINING_CASES]),
-        measures_of_all,
-    )
+
+def _left_out_scores(detector: Detector, references: References, cases: list[int]) -> tuple[list[int], Statistics]:
+    data, scores = references.data, []
+    for turn in (turns := in_turns(cases, data.owners)):
+        blind = replace(detector, scorer=deepcopy(detector.scorer))
+        blind.scorer.fit(references.without(set(turn)))
+        scores.append(blind.aggregation.scores(blind, map(data.store.case, turn), references.statistics_of(turn)))
+    return [index for turn in turns for index in turn], joined(scores)
+
+
+def _cross_fit(detector: Detector, data: TrainingSet, folds: Folds, negatives: Change) -> tuple[list[int], Statistics]:
+    """Each network gets a score of its own, and judges the cases that the other was trained on."""
+    members, cases, scores = [], [], []
+    for network, fold in zip(folds.members, data.split.folds, strict=True):
+        own = {name: deepcopy(getattr(detector, name)) for name in ("statistics", "scorer", "aggregation")}
+        members.append(member := replace(detector, network=network, **own))
+        judged, own_scores = _left_out_scores(member, _fit_score(member, data, fold, negatives), fold.combination)
+        cases += judged
+        scores.append(own_scores)
+    detector.statistics = FoldStatistics([member.statistics for member in members])
+    detector.scorer = FoldScore([member.scorer for member in members])
+    for name in members[0].aggregation.state:
+        detector.aggregation.state[name] = torch.stack([own.aggregation.state[name] for own in members]).mean(0)
+    return cases, joined(scores)

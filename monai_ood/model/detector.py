@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from monai_ood.bundles import bundle_names, overlay_names
 from monai_ood.data.case import Case
 from monai_ood.data.identity import SeenCases
 from monai_ood.data.inputs import Inputs
@@ -21,8 +22,11 @@ from monai_ood.model.measuring import full_precision, with_measures
 from monai_ood.model.result import SKIPPED, Result, Results
 from monai_ood.networks.blocks import for_device
 from monai_ood.scores import Calibration, Score, Statistics, StatisticsInferer
-from monai_ood.support.settings import pick_device, positive
+from monai_ood.support.devices import exact_arithmetic, pick_device
+from monai_ood.support.settings import positive
 from monai_ood.transforms import Preprocessing
+
+_NOT_SAVED = ("device", "odd_normals")
 
 
 @dataclass(repr=False, eq=False)
@@ -32,6 +36,7 @@ class Detector:
     Attributes:
         about: how it was fitted: bundle, method, steps, loss, classes and the sizes of the split.
         bundle_files: the configs, metadata and README that it has from its bundle.
+        odd_normals: after a fit, the training cases that look abnormal, the oddest first. They are not saved.
     """
 
     preprocessing: Preprocessing
@@ -44,6 +49,7 @@ class Detector:
     about: dict[str, Any]
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     bundle_files: dict[str, str] = field(default_factory=dict)
+    odd_normals: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.network = for_device(self.network, self.device).eval()
@@ -59,7 +65,7 @@ class Detector:
         return read_model(Path(folder).expanduser(), partial(cls, device=pick_device(device)), trust_code)
 
     def save(self, folder: str | os.PathLike[str], overwrite: bool = False) -> None:
-        parts = {item.name: getattr(self, item.name) for item in fields(self) if item.name != "device"}
+        parts = {item.name: getattr(self, item.name) for item in fields(self) if item.name not in _NOT_SAVED}
         write_model(Path(folder).expanduser(), parts, overwrite)
 
     def score(
@@ -93,14 +99,25 @@ class Detector:
     ) -> Iterator[list[Result]]:
         """The results in order, a few at a time, in bounded memory."""
         alpha = self.calibration.alpha if alpha is None else positive("alpha", alpha, below=1)
-        for name in {case.group or group for case in cases}:
-            self.calibration.require(alpha, name)
-        return self.aggregation.results(self, cases, alpha, group)
+        results = self.aggregation.results(self, cases, alpha, group)
+        return iter(exact_arithmetic()(partial(next, results, None)), None)  # the caller's settings hold in between
+
+    def shipped_recipe(self) -> tuple[str, str]:
+        """Its bundle and method. Any other name could be a path, and a config there would be run as code."""
+        bundle, method = self.about["bundle"], self.about["method"]
+        if bundle not in bundle_names() or method not in overlay_names("methods"):
+            raise InputError(f"{bundle} with {method} is not a shipped bundle and method: give them to monai-ood fit")
+        return bundle, method
+
+    def shortage(self, alpha: float, group: str | None = None) -> str | None:
+        """Why every result at this alpha is undecided, if that is so."""
+        return self.calibration.shortage(alpha, group) if self.aggregation.whole_cases else None
 
     def measure(self, items: Tensor) -> Statistics:
         """The statistics of a preprocessed batch."""
         return with_measures(self.preprocessing, partial(self.statistics, network=self.network), items)
 
+    @exact_arithmetic()
     def restore(self, case: Case) -> tuple[np.ndarray, np.ndarray]:
         """The case as the network saw it and as it thinks it should look: (channels, *the input's shape) each."""
         prepared = self.preprocessing(self.preprocessing.read(case))

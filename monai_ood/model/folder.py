@@ -14,10 +14,11 @@ from torch import Tensor
 from monai_ood.bundles import OWN_FILES, default_files, model_files
 from monai_ood.errors import InputError, about
 from monai_ood.model.migration import migrate
+from monai_ood.model.subject_record import public_states, read_record, write_record
 from monai_ood.parts import build, describe, set_states, states_of
 from monai_ood.support.storage import atomic_folder, current
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RECIPE, WEIGHTS, FITTED = "recipe.json", "models/model.pt", "models/fitted.pt"
 _OWN_NAMES = ("configs", "models", "docs", "LICENSE")
 
@@ -37,7 +38,8 @@ def write_model(folder: Path, parts: Mapping[str, Any], overwrite: bool) -> None
     require_room(folder, overwrite)
     parts = dict(parts)
     own = default_files(parts["about"]["bundle"], parts["preprocessing"]) | parts.pop("bundle_files")
-    tensors = {WEIGHTS: _serialised(parts["network"].state_dict()), FITTED: _serialised(states_of(parts))}
+    states = public_states(states_of(parts))
+    tensors = {WEIGHTS: _serialised(parts["network"].state_dict()), FITTED: _serialised(states)}
     checksums = {name: hashlib.sha256(data).hexdigest() for name, data in tensors.items()}
     recipe = {"format_version": FORMAT_VERSION, **describe(parts), "sha256": checksums}
     texts = model_files(own, describe(parts["network"], as_config=True), parts["about"])
@@ -46,6 +48,7 @@ def write_model(folder: Path, parts: Mapping[str, Any], overwrite: bool) -> None
         for name, data in (tensors | {name: text.encode() for name, text in texts.items()}).items():
             (incoming / name).parent.mkdir(exist_ok=True)
             (incoming / name).write_bytes(data)
+    write_record(folder, parts["seen"])
 
 
 def read_model(folder: Path, assemble: Callable[..., Any], trust_code: bool) -> Any:
@@ -75,6 +78,7 @@ def _read_parts(folder: Path, trust_code: bool) -> dict[str, Any]:
     network.load_state_dict(weights, assign=True)
     parts = build(recipe, trust_code) | {"network": network}
     set_states(parts, fitted)
+    read_record(folder, parts["seen"])
     kept = {name: path.read_text("utf-8") for name in OWN_FILES if (path := current(folder, name)).is_file()}
     return parts | {"about": notes, "bundle_files": kept}
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from monai_ood.errors import InputError
 from monai_ood.scores.reference import Measure
 from monai_ood.scores.statistics import Statistics, per_case_statistics
+from monai_ood.support.devices import enough_memory, exact_arithmetic
 from monai_ood.transforms.preprocessing import Preprocessing
 
 VALUES_A_BATCH = 2**18  # small enough for the processor's cache
@@ -22,9 +23,7 @@ class _Offered(dict[str, Tensor]):
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """On a GPU, convolutions use TF32 by default, which would make scores depend on the device and the batch."""
-    cudnn = torch.backends.cudnn
-    with torch.no_grad(), cudnn.flags(enabled=cudnn.enabled, deterministic=True, allow_tf32=False):
+    with torch.no_grad(), exact_arithmetic(), enough_memory("Free some, or pass --device cpu"):
         yield
 
 
@@ -59,6 +58,10 @@ def measure_all(measure: Measure, cases: Iterable[Tensor], device: torch.device)
 def joined(parts: Iterable[Statistics]) -> Statistics:
     listed = list(parts)
     return _Offered({name: torch.cat([part[name] for part in listed]) for name in listed[0]})
+
+
+def rows_of(statistics: Statistics, chosen: Tensor) -> Statistics:
+    return _Offered({name: rows[chosen] for name, rows in statistics.items()})
 
 
 def _chunks(cases: Iterable[Tensor]) -> Iterator[list[Tensor]]:

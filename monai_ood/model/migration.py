@@ -3,7 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
+
+from monai_ood.transforms.bit_depth import white_above
 
 Recipe = dict[str, Any]
 States = dict[str, Tensor]
@@ -36,6 +39,13 @@ def _from_format_1(recipe: Recipe, states: States) -> None:
                 states[new + key.removeprefix(old)] = states.pop(key)
 
 
+def _from_format_2(recipe: Recipe, states: States) -> None:
+    states["/calibration:subject"] = torch.arange(len(states["/calibration:score"]))  # it did not record them
+    if (limits := recipe["preprocessing"].get("value_range")) and 0 <= limits[0] < 255 < limits[1] < 2**16:
+        recipe["preprocessing"]["white"] = white_above(limits[1])
+    states["/seen:has_names"] = torch.tensor(len(states["/seen:subjects"]) > 0)
+
+
 def _by_name(value: Any) -> Any:
     """Format 1 gave this package's parts by their module paths."""
     if isinstance(value, Sequence) and not isinstance(value, str):
@@ -54,4 +64,4 @@ def _by_name(value: Any) -> Any:
     return named
 
 
-_STEPS: list[Callable[[Recipe, States], None]] = [_from_format_1]
+_STEPS: list[Callable[[Recipe, States], None]] = [_from_format_1, _from_format_2]

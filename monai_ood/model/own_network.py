@@ -17,14 +17,14 @@ from monai_ood.model.detector import Detector
 from monai_ood.networks import VAE
 from monai_ood.scores import Atypical, CombinedScore, Large, ResidualStatistics, Score, StatisticsInferer, VAEStatistics
 from monai_ood.support.console import say
-from monai_ood.support.settings import pick_device
+from monai_ood.support.devices import pick_device
 
 
-class _HeldOut(TrainingSet):
-    """The network is trained already, so most cases can calibrate."""
+class _Unseen(TrainingSet):
+    """The network is trained already, so every case can calibrate."""
 
-    shares = (0.5, 0.25)
-    purposes = ("Typical appearance", "Combining statistics", "Calibration")
+    def _report_split(self) -> None:
+        """No part is set aside."""
 
 
 def from_network(
@@ -54,18 +54,19 @@ def from_network(
         device: by default the network's own.
         keep_training_data: consent to a score whose model holds normal cases.
     """
-    if getattr(normals, "transform", None) is not None and hasattr(normals, "data"):
-        preprocessing = _without_random(normals.transform) if preprocessing is None else preprocessing
+    if preprocessing is None and _is_dataset(normals) and normals.transform is not None:
+        preprocessing = _without_random(normals.transform)
     own = isinstance(network, VAE)
     statistics = statistics or (VAEStatistics() if own else ResidualStatistics())
     score = score or (CombinedScore() if own else CombinedScore([Large("local")], _of_residuals(), []))
     about = {"bundle": "custom", "method": "custom", "training": {"steps": 0}}
     about |= require_consent(statistics, score, keep_training_data)
-    data = _HeldOut(Inputs(_as_given(normals)), preprocessing or [], None, alpha, seed, None, _spatial_dims(network))
+    dims = _spatial_dims(network)
+    data = _Unseen(Inputs(_as_given(normals)), preprocessing or [], None, alpha, seed, None, dims, cross_fit=True)
     data.load()
     if trained_on is not None:
         training = screen(Inputs(_as_given(trained_on)).cases(data.preprocessing), data.preprocessing).digests
-        (seen := SeenCases()).add(training.values(), [case.subject for case in training])
+        (seen := SeenCases()).add(training.values(), training)
         refuse_leaks(seen, dict(zip(data.cases, data.digests, strict=True)))
     place = pick_device(device) if device else next(network.parameters(), torch.empty(0)).device
     detector = calibrated_detector(network, data, statistics, score, Aggregation(), place, about)
@@ -80,7 +81,11 @@ def _of_residuals() -> list[Atypical]:
 
 def _as_given(cases: Any) -> Any:
     """The records of a MONAI `Dataset`, before its transforms."""
-    return cases.data if hasattr(cases, "transform") and hasattr(cases, "data") else cases
+    return cases.data if _is_dataset(cases) else cases
+
+
+def _is_dataset(cases: Any) -> bool:
+    return hasattr(cases, "transform") and hasattr(cases, "data")
 
 
 def _without_random(transform: Any) -> list[Any]:

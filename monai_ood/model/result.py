@@ -9,6 +9,8 @@ import numpy as np
 
 from monai_ood.data.case import Case
 from monai_ood.scores.findings import Finding, lesion_mask, list_findings
+from monai_ood.support.alpha import Decision
+from monai_ood.support.devices import exact_arithmetic
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,8 +36,8 @@ class Result:
     Attributes:
         score: larger is more anomalous.
         p_value: the share of normal cases expected to score this high.
-        is_ood: whether `p_value` is at most alpha.
-        reason: why it is flagged, in a few words from a fixed list; `explanation` says it in a sentence.
+        is_ood: whether `p_value` is at most alpha; "undecided", which counts as false, where none can be.
+        reason: why it is flagged, in a few words from a fixed list; `explanation` says that, or why it is undecided.
         parts: the score's parts and their p-values.
         affine: from the map's indices to RAS millimetres, for a volume whose file says so.
         restore: its detector's `restore`, for the picture that Jupyter shows.
@@ -45,7 +47,7 @@ class Result:
     status: str = OK
     score: float | None = None
     p_value: float | None = None
-    is_ood: bool | None = None
+    is_ood: Decision | None = None
     parts: dict[str, Any] = field(default_factory=dict)
     affine: np.ndarray | None = field(default=None, repr=False)
     map_threshold: float | None = field(default=None, repr=False)
@@ -81,7 +83,8 @@ class Result:
     @cached_property
     def map(self) -> np.ndarray | None:
         """Float32, on the input's own grid."""
-        return self.make_map() if self.make_map else None
+        with exact_arithmetic():
+            return self.make_map() if self.make_map else None
 
     @cached_property
     def mask(self) -> np.ndarray | None:

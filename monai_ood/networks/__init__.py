@@ -1,7 +1,8 @@
 """Networks."""
 
+from monai_ood.networks.folds import Folds
 from monai_ood.networks.posterior import Posterior
 from monai_ood.networks.several import Networks
 from monai_ood.networks.vae import VAE
 
-__all__ = ["VAE", "Networks", "Posterior"]
+__all__ = ["VAE", "Folds", "Networks", "Posterior"]

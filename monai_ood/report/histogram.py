@@ -15,7 +15,7 @@ def score_histogram(rows: Sequence[Mapping[str, Any]], normal: np.ndarray) -> di
     scored = [row for row in rows if row["score"] is not None]
     if not scored:
         return None
-    scores, flagged = (np.array([row[name] for row in scored]) for name in ("score", "is_ood"))
+    scores, flagged = np.array([row["score"] for row in scored]), np.array([bool(row["is_ood"]) for row in scored])
     reach = _REACH * float(np.ptp(normal)) or 1.0
     low = max(min(scores.min(), normal.min()), normal.min() - reach)
     high = max(min(max(scores.max(), normal.max()), normal.max() + reach), low + 1e-6)

@@ -8,6 +8,7 @@ from monai_ood.model.result import Result
 from monai_ood.report.colours import common_scales
 from monai_ood.report.drawing import draw_sheet, encoded
 from monai_ood.report.gallery import oddest_first, views_of
+from monai_ood.support.alpha import UNDECIDED
 from monai_ood.support.console import count
 
 if TYPE_CHECKING:
@@ -24,10 +25,14 @@ def result_picture(result: Result) -> bytes | None:
         views = views_of(result, result.restore)
     except InputError:
         return None
-    caption = f"p = {result.p_value:.3g}, {f'flagged: {result.reason}' if result.is_ood else 'not flagged'}"
+    caption = f"p = {result.p_value:.3g}, {_verdict(result)}"
     if result.mask is not None:
         caption += f", {count(len(result.findings), 'finding')}"
     return encoded(draw_sheet(views, common_scales([views], result.map_threshold), caption), "PNG")
+
+
+def _verdict(result: Result) -> str:
+    return f"flagged: {result.reason}" if result.is_ood else UNDECIDED if result.is_ood is UNDECIDED else "not flagged"
 
 
 def results_table(results: Sequence[Result], table: "pd.DataFrame") -> str:
@@ -36,9 +41,11 @@ def results_table(results: Sequence[Result], table: "pd.DataFrame") -> str:
     scored = [index for index, result in enumerate(results) if result.score is not None]
     scored.sort(key=lambda index: oddest_first(vars(results[index])))
     flagged = sum(bool(result.is_ood) for result in results)
+    undecided = sum(result.is_ood is UNDECIDED for result in results)
     shown = failed[: _ROWS_SHOWN // 3] + scored[:_ROWS_SHOWN]
     return (
-        f"<p>{count(len(results), 'case')}: {flagged:,} flagged, {len(failed):,} failed. "
+        f"<p>{count(len(results), 'case')}: {flagged:,} flagged, "
+        f"{f'{undecided:,} undecided, ' * bool(undecided)}{len(failed):,} failed. "
         f"{len(shown):,} shown, the oddest first; <code>.to_pandas()</code> has all.</p>"
         + table.iloc[shown].to_html(float_format="{:.3g}".format, na_rep="")
     )

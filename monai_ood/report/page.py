@@ -11,6 +11,7 @@ import jinja2
 from monai_ood.model.result import OK, SKIPPED
 from monai_ood.report.colours import HEAT, hottest
 from monai_ood.report.gallery import Card, Restore, illustrated, oddest_first
+from monai_ood.support.alpha import UNDECIDED
 
 REPORT = "report.html"
 MOST_ROWS = 20_000  # in the table of cases; a quarter as many in the others. The CSV files have all.
@@ -70,6 +71,7 @@ def write_page(
         tables=tables,
         folder=folder,
         flagged=sum(bool(row["is_ood"] or row.get("suspect")) for row in ranking),
+        undecided=sum(row["is_ood"] is UNDECIDED for row in ranking),
         skipped=len(rows) - len(ranking) - len(failed),
         cards=illustrated(cards, restore, threshold),
         scale=threshold is not None and {"threshold": threshold, "hottest": hottest(threshold), "colours": HEAT},

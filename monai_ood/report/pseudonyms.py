@@ -28,13 +28,22 @@ class Key:
         last = max((int(number) for number in numbers if number.isdigit()), default=0)
         return {name: f"{prefix}-{number:05d}" for number, name in enumerate(dict.fromkeys(originals), start=last + 1)}
 
-    def add(self, cases: Sequence[Case], names: dict[str, str], subjects: dict[str, str], hidden: set[str]) -> None:
-        """`hidden` are subjects that even the key must not give."""
+    def add(
+        self,
+        cases: Sequence[Case],
+        names: dict[str, str],
+        subjects: dict[str, str],
+        hidden: set[str],
+        failures: dict[str, str],
+    ) -> None:
+        """`hidden` are subjects that even the key must not give, and `failures` why cases were not scored."""
         for case in cases:
             row: dict[str, str | None] = {"pseudonym": names[case.name], "path": case.name}
             if case.subject:
                 row["subject_pseudonym"] = subjects[case.subject]
                 row["subject"] = None if case.subject in hidden else case.subject
+            if case.name in failures:
+                row["cause"] = failures[case.name]
             self._rows.append(row)
         with atomic_file(self.path) as partial:
             partial.unlink(missing_ok=True)

@@ -2,24 +2,31 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large, Peak
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Large, Peak, Ruined
+from monai_ood.scores.folds import FoldScore, FoldStatistics
+from monai_ood.scores.glaring import Glance
 from monai_ood.scores.heads import HeadScore
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.residuals import ResidualStatistics
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatistic
-from monai_ood.scores.shape import Displaced, Missing
+from monai_ood.scores.shape import Beyond, Displaced, Missing
 from monai_ood.scores.sources import Sources
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
 
 __all__ = [
     "Anywhere",
     "Atypical",
+    "Beyond",
     "Calibration",
     "CombinedScore",
     "Displaced",
+    "Doubt",
     "ELBORatio",
     "Evidence",
+    "FoldScore",
+    "FoldStatistics",
+    "Glance",
     "HeadScore",
     "INCPKLRatio",
     "Large",
@@ -30,6 +37,7 @@ __all__ = [
     "Peak",
     "Reference",
     "ResidualStatistics",
+    "Ruined",
     "Score",
     "SingleStatistic",
     "Sources",

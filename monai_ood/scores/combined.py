@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import enlarge, per_case
-from monai_ood.scores.evidence import Anywhere, Atypical, Evidence, Large
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Ruined
 from monai_ood.scores.ranges import Measured
 from monai_ood.scores.reasons import LOCAL, UNLIKE, Reason, reason
 from monai_ood.scores.reference import Reference
@@ -25,7 +25,7 @@ def _whole() -> list[Evidence]:
     # Among hundreds of features the few bands of the spectrum would be lost. Alone they need no network, and so stay
     # reliable where it has learned a few training cases by heart.
     spectral = Atypical(["doubt", "spectrum"]), Atypical(["spectrum"], 0.25)
-    return [Large("doubt", 2.0), *spectral, Atypical(everything, 0.5)]
+    return [Ruined(), Doubt(weight=2.0), *spectral, Atypical(everything, 0.5)]
 
 
 @dataclass
@@ -51,10 +51,15 @@ class CombinedScore(Score):
         return any(isinstance(evidence, Measured) for evidence in (*self.local, *self.whole))
 
     def fit(self, reference: Reference) -> None:
+        self.local, self.whole = ([item for item in own if item.applies(reference)] for own in (self.local, self.whole))
         for evidence in (*self.local, *self.whole):
             evidence.fit(reference)
         for score in self.reported:
             score.fit(reference)
+
+    def rebalance(self, statistics: Statistics) -> None:
+        for evidence in (*self.local, *self.whole):
+            evidence.rescale(evidence.value(statistics))
 
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
         parts = {

@@ -13,16 +13,21 @@ from monai_ood.scores.appearance import APPEARANCE
 from monai_ood.scores.gaussians import distances, fit_gaussians, held_out_distances
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.statistics import Statistics
-from monai_ood.scores.surprise import fit_robust_surprise, fit_surprise, surprise
+from monai_ood.scores.surprise import fence, fit_robust_surprise, fit_surprise, surprise
 from monai_ood.transforms.fields import interpolation_blur
 
-_ENOUGH_HELD_OUT = 500
+_ENOUGH_HELD_OUT, _FEW = 500, 50
+_RUINED_FROM, _RUINED_STEEPER = 1.0, 4.0  # log-odds, at the least; and how much faster surprise grows from there
 
 
 class Evidence(Part):
     weight: float  # its prior share of the false alarms, relative to the others
     reason: str | None = None  # for a flag that it raises; by default that of its place in the score
     says: str | None = None
+
+    def applies(self, reference: Reference) -> bool:
+        """False where it rests on something optional that this model lacks."""
+        return True
 
     def fit(self, reference: Reference) -> None:
         self.rescale(self.normal_values(reference))
@@ -58,18 +63,46 @@ class Large(Evidence):
 
 
 @dataclass
+class Doubt(Large):
+    """The log-odds that the vector latent is wide. Among few cases they can by chance be far too much alike."""
+
+    name: str = "doubt"
+
+    def rescale(self, values: Tensor) -> None:
+        self.state["surprise"] = fit_surprise(values, _FEW / max(_FEW, len(values)) * 2)
+
+
+@dataclass
 class Peak(Large):
     """Log-odds, by default those of the map's peak, where the held-out cases may be too few to show their tail.
 
     Args:
         least_spread: the standard deviation that they are taken to have at least. Some healthy heads have findings.
+        steeper: past the normal cases, surprise grows this much faster. Log-odds level off however clear a lesion is.
     """
 
     name: str = "local"
     least_spread: float = 1.6
+    steeper: float = 1.0
 
     def rescale(self, values: Tensor) -> None:
-        self.state["surprise"] = fit_robust_surprise(values, self.least_spread)
+        self.state["surprise"] = fit_robust_surprise(values, self.least_spread, self.steeper)
+
+
+@dataclass
+class Ruined(Large):
+    """The verdict of a `Glance`. It takes few false alarms, and rises steeply once the normal cases are behind it."""
+
+    name: str = "ruined"
+    weight: float = 0.01
+    says: str | None = "It is plainly not a normal image: part of it is missing, misplaced, inverted or noise."
+
+    def applies(self, reference: Reference) -> bool:
+        return self.name in reference.held_out
+
+    def rescale(self, values: Tensor) -> None:
+        fitted = fit_robust_surprise(values, 2.0, _RUINED_STEEPER)
+        self.state["surprise"] = torch.stack([fitted[0] + (_RUINED_FROM - fitted[0, 1]).clamp(min=0), fitted[1]])
 
 
 @dataclass
@@ -121,8 +154,9 @@ class Atypical(Evidence):
             blurs = [partial(interpolation_blur, axes=axes) for n in (2, 3) for axes in combinations(range(3), n)]
             variants = [self._rows(reference.training_appearance(blur)) for blur in blurs]
 
-        self.state.update(fit_gaussians([rows, *variants], self.ridge))
-        return held_out_distances([rows, *variants], self.ridge)[-unseen:]
+        values = held_out_distances([rows, *variants], self.ridge)
+        self.state.update(fit_gaussians([rows[values <= fence(values)], *variants], self.ridge))
+        return values[-unseen:]
 
     def value(self, statistics: Statistics) -> Tensor:
         return distances(self._rows(statistics), self.state).amin(1)

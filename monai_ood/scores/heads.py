@@ -9,17 +9,18 @@ from dataclasses import dataclass
 from functools import partial
 
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Atypical, Evidence, Large, Peak
-from monai_ood.scores.ranges import Measured, NormalRanges, OffPattern, OutOfRange
+from monai_ood.scores.evidence import Atypical, Evidence, Large, Peak, Ruined
+from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
-from monai_ood.scores.shape import Displaced, Missing
+from monai_ood.scores.shape import Beyond, Displaced, Missing
 
 _RARELY = 0.03
 _HAS_SKULL = "It has a skull, and the model was fitted on skull-stripped brains."
 _LACKS_SKULL = "It is skull-stripped, and the model was fitted on whole heads."
 _STRIPES = "Stripes lie over it, from a spike in the raw signal."
 _BAND = "A narrow band is much noisier than its surroundings, as with a zipper artefact."
+_OUTLINE = "From slice to slice, its outline does not run as that of a head does."
 _Range = partial(OutOfRange, weight=_RARELY)
 
 
@@ -48,14 +49,15 @@ def _acquisition(weight: float) -> list[Evidence]:
 
 
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
-    local = [Missing(weight=_RARELY), Peak(weight=0.5), Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
+    local = [Missing(weight=_RARELY), Beyond(weight=_RARELY), Peak(weight=0.8, steeper=3.0)]
+    local += [Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
     whole = [
         *_skull(0.55),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
         _Range("coverage", low=True, resolution=0.001, reason="cut off"),
         *_acquisition(_RARELY),
         OffPattern(["contrast"], 0.007, weight=_RARELY, reason="contrast"),
-        OffPattern(["ramp"], 0.005, reason="uneven brightness"),
+        OffPattern(["ramp"], 0.005, weight=0.7, reason="uneven brightness"),
         OffPattern(["ramp", "shading"], 0.005, weight=0.05, reason="uneven brightness"),
         OffPattern(
             ["size"], 0.04, weight=_RARELY, says="Its size or proportions are unusual: check its voxel spacing."
@@ -68,7 +70,8 @@ def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
 def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
     vague = [Peak("doubt", 0.01), Atypical(["spectrum"], 0.01)]
-    return [Large("local")], [*_skull(0.65), *_acquisition(_RARELY / 10), *vague]
+    layout = [Beyond(weight=_RARELY), OffPattern(["outline"], 0.05, weight=_RARELY, says=_OUTLINE)]
+    return [Large("local")], [*_skull(0.65), *_acquisition(_RARELY / 10), Ruined(), *layout, *vague]
 
 
 @dataclass
@@ -92,9 +95,7 @@ class HeadScore(CombinedScore):
 
     def fit(self, reference: Reference) -> None:
         if not reference.measures:  # a preprocessing that takes none leaves the faults in the image
-            self.local, self.whole = (
-                [item for item in own if not isinstance(item, Measured)] for own in (self.local, self.whole)
-            )
-            self.whole = self.whole or [Atypical(["spectrum"], ridge=0.01), Atypical(["shading"], ridge=0.5)]
+            if not any(item.applies(reference) for item in self.whole):
+                self.whole = [Atypical(["spectrum"], ridge=0.01), Atypical(["shading"], ridge=0.5)]
             self.reported = [score for score in self.reported if not isinstance(score, NormalRanges)]
         super().fit(reference)

@@ -36,6 +36,9 @@ class Measured(Evidence):
     least_spread = 0.25  # of `value`, which is in standard deviations
     steeper = 2.0
 
+    def applies(self, reference: Reference) -> bool:
+        return bool(reference.measures)
+
     def rescale(self, values: Tensor) -> None:
         # Few cases give a narrow range by chance, and among many measures one such would drown every lesion.
         median, widening = values.median(), max(1.0, _ENOUGH / len(values))
@@ -61,6 +64,9 @@ class OutOfRange(Measured):
     tolerance: float = 0.0
 
     least_spread = steeper = 1.0  # real scans have faults of their own, so the tails are long
+
+    def applies(self, reference: Reference) -> bool:
+        return self.name in reference.measures
 
     def normal_values(self, reference: Reference) -> Tensor:
         rows = self._rows(reference.measures)
@@ -88,6 +94,11 @@ class OffPattern(Measured):
 
     names: Sequence[str]
     resolution: float = 0.0
+
+    steeper = 1.0
+
+    def applies(self, reference: Reference) -> bool:
+        return all(name in reference.measures for name in self.names)
 
     def normal_values(self, reference: Reference) -> Tensor:
         rows = self._rows(reference.measures)

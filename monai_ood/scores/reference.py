@@ -1,4 +1,4 @@
-"""The normal data that a score may be fitted on. Calibration cases are never among them."""
+"""The normal data that a score may be fitted on. The cases whose scores will calibrate it are never among them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Reference:
         over_training: applies a measure to the cases that the network was trained on.
         over_held_out: the same for the normal cases that it has not seen.
         measure: the model's statistics of a batch.
-        corrupt: makes the negatives of training.
+        of_negatives: gives those of held-out cases that were corrupted as in training.
         labels: the class of each training case, or −1.
         measures_of_all: gives what the preprocessing has measured on both kinds of case.
     """
@@ -29,7 +29,7 @@ class Reference:
     over_training: Callable[[Measure], Statistics]
     over_held_out: Callable[[Measure], Statistics]
     measure: Measure
-    corrupt: Change
+    of_negatives: Callable[[], Statistics]
     labels: Tensor
     measures_of_all: Callable[[], Statistics] = dict
 
@@ -47,7 +47,7 @@ class Reference:
 
     @cached_property
     def negatives(self) -> Statistics:
-        return self.over_held_out(lambda images: self.measure(self.corrupt(images)))
+        return self.of_negatives()
 
     def training_appearance(self, change: Change | None = None) -> Statistics:
-        return self.over_training(lambda images: appearance(change(images) if change else images))
+        return self.over_training((lambda images: appearance(change(images))) if change else appearance)

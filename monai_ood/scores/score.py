@@ -25,6 +25,9 @@ class Score(Part):
     def fit(self, reference: Reference) -> None:
         """Scores that learn nothing need not override this."""
 
+    def rebalance(self, statistics: Statistics) -> None:
+        """Where it weighs several kinds of evidence, put them on one scale again for these normal cases."""
+
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:
         raise NotImplementedError
 

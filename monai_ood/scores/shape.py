@@ -87,6 +87,17 @@ class Missing(OutOfRange):
         return statistics[self.name].flatten(1).amax(1, keepdim=True)
 
 
+@dataclass(kw_only=True)
+class Beyond(OutOfRange):
+    """Something lies where normal heads have only air, or outside the grid that the network sees."""
+
+    name: str = "beyond"
+    resolution: float = 0.5
+    tolerance: float = 1.0
+    reason: str = SHAPE
+    says: str | None = "Something lies outside the outline of normal heads."
+
+
 def _smoothed(fields: Tensor) -> Tensor:
     return blur_evenly(fields, 0.7)
 

@@ -15,10 +15,12 @@ from monai_ood.networks import VAE, Posterior
 from monai_ood.networks.posterior import WIDE_STD
 from monai_ood.parts import Part
 from monai_ood.scores.appearance import appearance
+from monai_ood.scores.glaring import Glance
 from monai_ood.transforms.fields import blur_evenly
 
 Statistics = dict[str, Tensor]
-_LIT = 40  # batches of training images that show where normal ones light up
+FOLD_MARK = "@"  # in a cross-fitted model, between a name and the number of its fold
+_LIT = 40  # batches of training images that `fit` learns from
 
 
 class StatisticsInferer(Inferer, Part):
@@ -40,7 +42,10 @@ class StatisticsInferer(Inferer, Part):
 
 def per_case_statistics(items: Statistics) -> Statistics:
     """A volume's statistics from those of its slices: the worst for `local`, the mean for the others."""
-    return {name: rows.amax(0, True) if name == "local" else rows.mean(0, True) for name, rows in items.items()}
+    return {
+        name: rows.amax(0, True) if name.partition(FOLD_MARK)[0] == "local" else rows.mean(0, True)
+        for name, rows in items.items()
+    }
 
 
 def fixed_noise(like: Tensor, draw: int = 0) -> Tensor:
@@ -77,6 +82,7 @@ class VAEStatistics(StatisticsInferer):
         peak: the share of the searched part of the image that `local` is taken over.
         offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
         searched: that part's share of the image. With a context, `fit` sets it.
+        glance: adds `ruined`, the log-odds that the image is plainly abnormal.
     """
 
     map: str = "posterior"
@@ -85,16 +91,18 @@ class VAEStatistics(StatisticsInferer):
     wide_std: float = WIDE_STD
     offset: float = 0.0
     searched: float = 1.0
+    glance: Glance | None = None
 
     def fit(self, training: Iterable[Tensor], network: Any) -> None:
         """Where images are aligned, a place that lights up in normal ones, such as the eye, must light up more."""
         self.state.clear()
+        training = islice(training, _LIT)
+        if self.glance:
+            self.glance.fit(training := list(training))
         if not (self.map == "posterior" and getattr(network, "context", None) and network.spatial_channels):
             return
         places = network.context.values[:, -1:]
-        doubts = (
-            network.encode(images).posteriors["spatial"].doubt(self.wide_std) for images in islice(training, _LIT)
-        )
+        doubts = (network.encode(images).posteriors["spatial"].doubt(self.wide_std) for images in training)
         lit = torch.cat([resize((doubt - self.offset).sigmoid(), places.shape[2:]) for doubt in doubts]).mean(0, True)
         lit = blur_evenly(lit + lit.flip(2), 1.0) + 1e-9
         self.searched = places.mean().item()
@@ -114,7 +122,8 @@ class VAEStatistics(StatisticsInferer):
         else:
             evidence = error_map(residual)
             anomaly, lesions = enlarge(evidence, size), None
-        return appearance(inputs, lesions) | {
+        looks = appearance(inputs, lesions) | ({"ruined": self.glance(inputs)} if self.glance else {})
+        return looks | {
             "elbo": likelihood - kl,
             "kl": kl,
             "log_kl": kl.log(),

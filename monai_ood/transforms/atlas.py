@@ -20,6 +20,7 @@ _AFFINE_STAGES = ((12.0, 6), (6.0, 6), (2.0, 5))  # blur in mm, and steps
 _WARP_STAGES = ((3.5, 7.0, 7), (0.0, 5.0, 7))  # blur of the images and of the forces in mm, and steps
 _STIFFNESS_MM = 2.4
 _REACH_MM = 35.0  # from the heart of the brain to its surface
+_LEEWAY_MM = 4.0
 _MOST_POINTS = 20_000  # that an affine map or a shading field is fitted on
 
 
@@ -141,6 +142,16 @@ class Atlas:
         """`places` without their rim, where the skull base and the orbits pull on a warp."""
         smooth = self.smoothed(self.places, 9)
         return (smooth / smooth.max()) ** 4
+
+    def may_hold_tissue(self, points: Tensor) -> Tensor:
+        """In and just around normal heads, and wherever their scans did not reach. `points` may lie off the grid."""
+        limits = self.points[:, -1:, -1:, -1:]
+        return Grid(self._around[None], self.mm).at(points.clamp(-limits, limits))[0] > 0.5
+
+    @cached_property
+    def _around(self) -> Tensor:
+        ever = (self.mean[0] + 2 * self.spread[0] > 0.2) | (self.covered < 0.5)
+        return torch.from_numpy(ndimage.distance_transform_edt(~ever.numpy(), self.mm) <= _LEEWAY_MM).float()
 
     def smoothed(self, values: Tensor, mm: float) -> Tensor:
         return Grid(values[None], self.mm).blurred(mm).values[0]

@@ -9,13 +9,17 @@ import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
+from monai_ood.grids import resize
+from monai_ood.transforms.beyond import beyond
+from monai_ood.transforms.fields import blur_evenly
 from monai_ood.transforms.heads import Heads, field_of_view, quality_of
-from monai_ood.transforms.intensity import centre_of, foreground, normalise_mri
+from monai_ood.transforms.intensity import TISSUE, centre_of, foreground, normalise_mri
 from monai_ood.transforms.orientation import VIEW, as_picture
 from monai_ood.transforms.preprocessing import Prepared
 from monai_ood.transforms.resampling import Window
 from monai_ood.transforms.skull import skull_share
 
+_LEAST_SNR = 5.0
 _PICTURE_MM = 240.0  # a picture states no size; this is the usual field of view for a head
 
 
@@ -55,6 +59,15 @@ class HeadSlices(Heads):
     def __call__(self, image: MetaTensor) -> Prepared:
         return self._slices(image) if image.ndim == 4 and min(image.shape[1:]) > 1 else self._picture(image)
 
+    def is_empty(self, image: MetaTensor) -> bool:
+        """A slice above the head shows only noise, which normalising would make look like tissue."""
+        if self.level(image) != "picture":
+            return False
+        values = normalise_mri(as_picture(image)[0][:1])
+        tissue = blur_evenly(foreground(values)[None], 1.5)[0, :, 1:-1, 1:-1] > 0.3
+        noise = values.diff(2, 1).diff(2, 2)[tissue].abs().median() / 6 * 1.4826
+        return not noise < TISSUE / _LEAST_SNR
+
     def weights(self, items: Tensor) -> Tensor:
         """Slices that graze the head have little to teach, unless a volume is judged by its worst slice."""
         return foreground(items[:, 0]).flatten(1).mean(1) ** (0.5 if self.width else 1.5) + 1e-6
@@ -76,11 +89,12 @@ class HeadSlices(Heads):
         window = Window(picture.shape[1:], [side] * 2, [max(picture.shape[1:]) / side] * 2)
         values = normalise_mri(self.with_channels(picture))
         measures = self._measured(values[:, None], [_PICTURE_MM / max(picture.shape[1:])] * 2)
+        measures["beyond"] = torch.zeros(1)  # the model may yet be calibrated on volumes
         resized = window.take(values).clamp(min=0)
         return Prepared(self.packed(resized[None], measures), lambda items: undo(window.put_back(items[0])))
 
     def _slices(self, image: MetaTensor) -> Prepared:
-        values, spacing, undo = self.upright(image, VIEW)
+        values, spacing, undo = head = self.upright(image, VIEW)
         shape, side = values.shape[1:], self.size or self.largest_size
         pixel = (self.width or max(shape[1:] * spacing[1:])) / side
         step = self.thickness / spacing[0] if self.thickness > 1.5 * spacing[0] else 1.0
@@ -96,4 +110,14 @@ class HeadSlices(Heads):
             stack[kept] = items
             return undo(window.put_back(stack.transpose(0, 1)))
 
-        return Prepared(self.packed(slices[kept], self._measured(values, spacing[1:].tolist())), to_input)
+        outside = beyond(head, lambda voxels: window.offsets(voxels)[1:].abs().amax(0) <= side / 2)
+        measures = self._measured(values, spacing[1:].tolist())
+        measures |= {"beyond": outside.size, "outline": _outline(area, step * spacing[0])}
+        return Prepared(self.packed(slices[kept], measures), to_input, outside.map)
+
+
+def _outline(areas: Tensor, thickness: float) -> Tensor:
+    """The slices' areas along the head, and its log height: each slice can be normal where their stack is not."""
+    filled = torch.nonzero(areas >= 0.03 * areas.max())[:, 0]
+    along = areas[filled[0] : filled[-1] + 1] / areas.max().clamp(min=1e-6)
+    return torch.cat([resize(along[None, None], [6])[0, 0], torch.tensor([math.log(len(along) * thickness)])])

@@ -14,6 +14,7 @@ from monai_ood.errors import InputError
 from monai_ood.grids import enlarge
 from monai_ood.transforms.anatomy import anatomy, scanned_limits
 from monai_ood.transforms.atlas import Atlas, Grid, grid_points, moved
+from monai_ood.transforms.beyond import beyond
 from monai_ood.transforms.heads import Heads, field_of_view, quality_of
 from monai_ood.transforms.intensity import centre_of
 from monai_ood.transforms.orientation import Oriented
@@ -115,16 +116,17 @@ class HeadVolumes(Heads):
         placed = coarse.at(placement.in_head(atlas.mean.shape[1:], atlas.mm))
         measures = quality_of(head.values[:, None], head.spacing.tolist()) | anatomy(atlas, coarse, placement, placed)
         measures["skull"] = skull_share(head.values[:1], torch.from_numpy(head.spacing).float())
+        window, inverse = self._window(head, 1), _inverse(placement.affine)
+        outside = beyond(head, lambda voxels: atlas.may_hold_tissue(moved(inverse, window.offsets(voxels) * mm)))
+        measures["beyond"] = outside.size
 
         # Not the warp: it would squeeze a lesion until it looked normal.
         field = atlas.field(atlas.shading(placed, 2))
         values = (
-            Grid(self._window(head, 1).take(head.values), mm)
-            .at(moved(placement.affine, grid_points(self._grid, mm)))
-            .clamp_(min=0)
+            Grid(window.take(head.values), mm).at(moved(placement.affine, grid_points(self._grid, mm))).clamp_(min=0)
         )
         values /= enlarge(field[None, None], self._grid)[0]
-        return Prepared(self.packed(values[None], measures), self._way_back(head, placement.affine))
+        return Prepared(self.packed(values[None], measures), self._way_back(head, placement.affine), outside.map)
 
     def _fit_template(self, heads: Sequence[Oriented]) -> None:
         mm = self.pixel_mm() * _COARSE
@@ -146,8 +148,7 @@ class HeadVolumes(Heads):
 
     def _way_back(self, head: Oriented, affine: Tensor) -> Callable[[Tensor], Tensor]:
         window, undo, padded, mm = self._window(head, 1), head.undo, self._padded(1), self.pixel_mm()
-        matrix = torch.linalg.pinv(affine[:, :3])
-        inverse = torch.column_stack([matrix, -matrix @ affine[:, 3]])
+        inverse = _inverse(affine)
         return lambda items: undo(window.put_back(Grid(items[0], mm).at(moved(inverse, grid_points(padded, mm)))))
 
     @property
@@ -165,3 +166,8 @@ class HeadVolumes(Heads):
             half = (np.array(self._padded(1)) - 1) / 2
             centre = (centre - half).round() + half
         return Window(head.values.shape[1:], self._padded(scale), steps, centre.tolist())
+
+
+def _inverse(affine: Tensor) -> Tensor:
+    matrix = torch.linalg.pinv(affine[:, :3])
+    return torch.column_stack([matrix, -matrix @ affine[:, 3]])

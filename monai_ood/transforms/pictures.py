@@ -9,11 +9,14 @@ from monai.data import MetaTensor
 from torch import Tensor
 from torch.nn import functional
 
+from monai_ood.errors import InputError
+from monai_ood.transforms.bit_depth import brightest, common_white, is_deep, white_of_picture
 from monai_ood.transforms.orientation import as_picture
 from monai_ood.transforms.preprocessing import Prepared, Preprocessing, without_repeated_channels
 
 _LUMINANCE = torch.tensor([0.299, 0.587, 0.114])[:, None, None]
 _SMALLEST_SIDE = 16
+_OWN_UNITS = (1.5, 32)  # a set whose brightest value lies between these holds neither shares nor 8 bits
 
 
 @dataclass
@@ -23,13 +26,15 @@ class Pictures(Preprocessing):
     Args:
         size: rows and columns; by default the training pictures' median, reduced to `longest_side`.
         channels: 3 if any training picture has colour. Grey and colour pictures are converted to match.
-        value_range: black and white, where the training data are deeper than 8 bits. Otherwise each file's own.
+        value_range: black and white, where the training data are deeper than 8 bits. Otherwise 0 and white.
+        white: the top of their bit depth. Pictures of another depth are brought to it. Physical values have none.
     """
 
     size: Sequence[int] | None = None
     longest_side: int = 128
     channels: int | None = None
     value_range: Sequence[float] | None = None
+    white: float | None = None
 
     spatial_dims = 2
     levels = ("picture",)
@@ -45,23 +50,38 @@ class Pictures(Preprocessing):
             usual = self.channel_count(images)
             coloured = any(len(without_repeated_channels(picture)) == 3 for picture in pictures)
             self.channels = 3 if usual == 1 and coloured else usual
-        deep = [picture for image, picture in zip(images, pictures, strict=True) if _eight_bit_white(image) is None]
-        if self.value_range is None and len(deep) > 0.8 * len(pictures):
-            lows, highs = np.array([[picture.min().item(), picture.max().item()] for picture in deep]).T
+        deep = list(filter(is_deep, images))
+        self.white = self.white or common_white(deep)
+        unstated = [brightest(image) for image in images if not image.meta["white"]]
+        if len(unstated) == len(images) and _OWN_UNITS[0] < max(unstated) < _OWN_UNITS[1]:
+            deep = list(images)
+        if self.value_range is None and len(deep) > 0.8 * len(images):
+            lows, highs = np.array([torch.stack(self._stored(image).aminmax()).tolist() for image in deep]).T
             self.value_range = [float(np.quantile(lows, 0.05)), float(np.quantile(highs, 0.95))]
 
     def __call__(self, image: MetaTensor) -> Prepared:
         picture, undo = as_picture(image)
         shape = picture.shape[1:]
-        black, white = self._range(image, picture)
+        black, white = self._range(image)
         scaled = _resized((self._converted(picture) - black) / (white - black), self.size or shape)
         return Prepared(scaled[None], lambda items: undo(_resized(items[0], shape)))
 
-    def _range(self, image: MetaTensor, picture: Tensor) -> Sequence[float]:
-        if self.value_range is not None:
-            return self.value_range
-        white = image.meta["white"] or _eight_bit_white(image)
-        return (0, white) if white else (picture.min().item(), picture.max().item())
+    def _stored(self, image: MetaTensor) -> Tensor:
+        """At the model's depth."""
+        return image.as_tensor() * (self.white / white_of_picture(image, self.white) if self.white else 1)
+
+    def _range(self, image: MetaTensor) -> Sequence[float]:
+        """In the picture's own values."""
+        if self.value_range is None:
+            return 0, white_of_picture(image, self.white)
+        if self.white:
+            return [value * white_of_picture(image, self.white) / self.white for value in self.value_range]
+        if image.meta["white"] == 255 and self.value_range[1] > 255:
+            raise InputError(
+                f"its scale is ambiguous: it has 8 bits, and the model was fitted on values up to "
+                f"{self.value_range[1]:,.0f}. Give it as the training pictures were given"
+            )
+        return self.value_range
 
     def _converted(self, picture: Tensor) -> Tensor:
         if (len(picture), self.channels) == (1, 3):
@@ -69,14 +89,6 @@ class Pictures(Preprocessing):
         if (len(picture), self.channels) == (3, 1) and len(without_repeated_channels(picture)) == 3:
             return (picture * _LUMINANCE).sum(0, keepdim=True)
         return self.with_channels(picture)
-
-
-def _eight_bit_white(image: MetaTensor) -> float | None:
-    """255, or 1 for an array of shares; None for deeper data."""
-    if image.meta["white"]:
-        return 255 if image.meta["white"] == 255 else None
-    low, high = image.as_tensor().aminmax()
-    return None if low < -0.5 or high > 255 else 1 if high <= 1.5 else 255
 
 
 def _resized(picture: Tensor, size: Sequence[int]) -> Tensor:

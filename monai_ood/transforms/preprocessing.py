@@ -29,6 +29,7 @@ class Prepared:
 
     items: Tensor  # (items, channels, *size): one item, or the slices of a volume
     to_input: Callable[[Tensor], Tensor]  # from values laid out like the images to (channels, *the input's shape)
+    unseen: Callable[[], Tensor] | None = None  # a map, laid out as those, of what lies beyond the network's sight
 
 
 class Preprocessing(Part):
@@ -70,6 +71,10 @@ class Preprocessing(Part):
         if (low == high).all():
             raise BlankImageError(f"it is blank: every value is {low[0].item():g}")
         return level
+
+    def is_empty(self, image: MetaTensor) -> bool:
+        """Whether there is nothing to learn from it, although it is not blank."""
+        return False
 
     def channel_count(self, images: Sequence[MetaTensor]) -> int:
         """The number of channels that most of `images` have."""

@@ -1,6 +1,7 @@
 """Rigid alignment of a head with a template, by SimpleITK."""
 
-import SimpleITK as sitk
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -10,7 +11,9 @@ def align(template: Tensor, head: Tensor, spacing: float) -> Tensor:
 
     Both are (X, Y, Z) with voxels of `spacing`, and roughly centred already.
     """
-    fixed, moving = _centred(template, spacing), _centred(head, spacing)
+    import SimpleITK as sitk  # slow to import, and the default bundles do not need it
+
+    fixed, moving = (_centred(sitk.GetImageFromArray(values.numpy().T), spacing) for values in (template, head))
     transform = sitk.Euler3DTransform()
     method = sitk.ImageRegistrationMethod()
     method.SetMetricAsCorrelation()
@@ -29,8 +32,7 @@ def align(template: Tensor, head: Tensor, spacing: float) -> Tensor:
     )
 
 
-def _centred(values: Tensor, spacing: float) -> sitk.Image:
-    image = sitk.GetImageFromArray(values.numpy().T)
+def _centred(image: Any, spacing: float) -> Any:
     image.SetSpacing([spacing] * 3)
-    image.SetOrigin([-spacing * (length - 1) / 2 for length in values.shape])
+    image.SetOrigin([-spacing * (length - 1) / 2 for length in image.GetSize()])
     return image

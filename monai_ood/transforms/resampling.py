@@ -52,6 +52,10 @@ class Window:
             box = box[..., None] * (torch.minimum(positions - low, high - positions) / step + 0.5).clamp(0, 1)
         return box
 
+    def offsets(self, positions: Tensor) -> Tensor:
+        """From source positions, shaped (axes, ...), to pixels from this grid's centre."""
+        return torch.stack([(own - axis[3]) / axis[2] for own, (_, axis) in zip(positions, self.axes, strict=True)])
+
     def put_back(self, values: Tensor) -> Tensor:
         for axis, (length, count, step, centre) in self.axes:
             positions = (torch.arange(length) - centre) / step + (count - 1) / 2

@@ -4,7 +4,6 @@ from scipy import stats
 
 from monai_ood.cohort.discoveries import find_discoveries
 from monai_ood.cohort.drift import measure_drift
-from monai_ood.model.aggregation import subject_p_value
 
 
 def conformal(scores, normal):

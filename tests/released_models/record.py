@@ -19,6 +19,10 @@ HERE = Path(__file__).parent
 TINY = {"network_def#channels": [4, 4], "network_def#decoder_channels": [4, 4], "batch_size": 8}
 
 
+def tiny_fit(train, bundle, steps, **options):
+    return quick_fit(train, bundle, steps, TINY, **options)
+
+
 def outcomes(folder):
     results = Detector.load(folder, "cpu").score_all(sorted((folder / "inputs").iterdir()))
     return [
@@ -60,7 +64,7 @@ if __name__ == "__main__":
             (folder / name).mkdir(parents=True)
         with tempfile.TemporaryDirectory() as work:
             train, inputs = write_data(Path(work))
-            quick_fit(train, bundle, 60, TINY, out=Path(work, "model"))
+            tiny_fit(train, bundle, 60, out=Path(work, "model"))
             for name in (RECIPE, WEIGHTS, FITTED):
                 shutil.copy(Path(work, "model", name), folder / name)
             for number, path in enumerate(inputs):

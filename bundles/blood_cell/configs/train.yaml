@@ -7,6 +7,8 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+abnormal: null  # cases that are known to be abnormal, given as dataset_dir is
+from_model: null  # the folder of a model to go on from
 cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
 processes: null
@@ -14,7 +16,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2000
+steps: "$240 if @from_model else 2000"
 batch_size: 24
 learning_rate: 0.006
 
@@ -42,6 +44,7 @@ train:
     data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
     preprocessing: "@preprocessing"
     simple: "@simple"
+    abnormal: "@abnormal"
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
@@ -57,6 +60,7 @@ train:
     about: {bundle: blood_cell, method: incp}
     dataset: "@train#dataset"
     network: "@network_def"
+    from_model: "@from_model"
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"

@@ -7,6 +7,8 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+abnormal: null  # cases that are known to be abnormal, given as dataset_dir is
+from_model: null  # the folder of a model to go on from
 cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
 processes: null
@@ -14,7 +16,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 5000
+steps: "$600 if @from_model else 5000"
 batch_size: 16
 learning_rate: 0.006
 
@@ -56,7 +58,7 @@ loss:
     spot_weight: 3
     darker: 0.2  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25}
+statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
@@ -67,6 +69,7 @@ train:
     data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
     preprocessing: "@preprocessing"
     simple: "@simple"
+    abnormal: "@abnormal"
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
@@ -82,6 +85,7 @@ train:
     about: {bundle: brain_mri_2d, method: incp}
     dataset: "@train#dataset"
     network: "@network_def"
+    from_model: "@from_model"
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"

@@ -7,6 +7,8 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+abnormal: null  # cases that are known to be abnormal, given as dataset_dir is
+from_model: null  # the folder of a model to go on from
 cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
 processes: null
@@ -14,7 +16,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: "$4000 if @score.reads_measures else 2500"
+steps: "$400 if @from_model else 4000 if @score.reads_measures else 2500"
 batch_size: "$4 if @score.reads_measures else 2"  # heads; with the atlas, patches are cut from them
 learning_rate: 0.006
 
@@ -47,7 +49,7 @@ loss:
   _target_: monai_ood.losses.INCPLoss
   local: {_target_: monai_ood.transforms.Lesions}
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, flip_axes: [0], peak: 0.0003}
+statistics: {_target_: monai_ood.scores.VAEStatistics, peak: 0.0003}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 3}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
@@ -58,6 +60,7 @@ train:
     data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
     preprocessing: "@preprocessing"
     simple: "@simple"
+    abnormal: "@abnormal"
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
@@ -73,6 +76,7 @@ train:
     about: {bundle: brain_mri_3d, method: incp}
     dataset: "@train#dataset"
     network: "@network_def"
+    from_model: "@from_model"
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"

@@ -9,6 +9,8 @@ series: null
 sampling_rate: null  # in Hz, of files that state none
 channel_names: null  # the channels to use; by default all
 simple: null
+abnormal: null  # cases that are known to be abnormal, given as dataset_dir is
+from_model: null  # the folder of a model to go on from
 cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
 processes: null
@@ -16,7 +18,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 1500
+steps: "$180 if @from_model else 1500"
 batch_size: 64
 learning_rate: 0.006
 
@@ -43,7 +45,7 @@ statistics: {_target_: monai_ood.eeg.SignalStatistics, peak: 0.1}
 score: &own
   _target_: monai_ood.scores.CombinedScore
   local:
-    - {_target_: monai_ood.scores.Large, name: local, weight: 0.3}
+    - {_target_: monai_ood.scores.Large, name: local, weight: 0.1}
   whole:
     - {_target_: monai_ood.scores.Large, name: doubt}
     - {_target_: monai_ood.eeg.Mixture, names: [bands, amplitude, waveform]}
@@ -56,10 +58,12 @@ train:
     data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
     preprocessing: "@preprocessing"
     simple: "@simple"
+    abnormal: "@abnormal"
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
     spatial_dims: 1
+    cross_fit: true  # a long recording is judged by the far tail, which takes every normal block
   inferer: "@statistics"
   handlers:
     - {_target_: monai_ood.handlers.ProgressBar}
@@ -71,6 +75,7 @@ train:
     about: {bundle: eeg, method: incp}
     dataset: "@train#dataset"
     network: "@network_def"
+    from_model: "@from_model"
     loss: "@loss"
     augmentation: "@augmentation"
     device: "@device"

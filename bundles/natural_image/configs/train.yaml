@@ -7,6 +7,8 @@ output_dir: null
 overwrite: false
 series: null
 simple: null
+abnormal: null  # cases that are known to be abnormal, given as dataset_dir is
+from_model: null  # the folder of a model to go on from
 cache_dir: null  # keeps the preprocessed cases for the next fit
 device: auto
 processes: null
@@ -14,7 +16,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: 2500
+steps: "$300 if @from_model else 2500"
 batch_size: null
 learning_rate: 0.006
 
@@ -36,7 +38,7 @@ loss:
     strength: [0.25, 1]
   local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.08, 0.5]}
   local_share: 0.375
-statistics: {_target_: monai_ood.scores.VAEStatistics}
+statistics: {_target_: monai_ood.scores.VAEStatistics, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.CombinedScore}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
@@ -47,6 +49,7 @@ train:
     data: {_target_: monai_ood.data.inputs.Inputs, sources: "@dataset_dir", series: "@series"}
     preprocessing: "@preprocessing"
     simple: "@simple"
+    abnormal: "@abnormal"
     alpha: "@alpha"
     seed: "@seed"
     cache_dir: "@cache_dir"
@@ -62,6 +65,7 @@ train:
     about: {bundle: natural_image, method: incp}
     dataset: "@train#dataset"
     network: "@network_def"
+    from_model: "@from_model"
     loss: "@loss"
     augmentation: "@augmentation"
     augment_below: "@augment_below"

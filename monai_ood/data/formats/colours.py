@@ -4,22 +4,19 @@ import numpy as np
 
 from monai_ood.data.formats.common import Decoded
 
-CAMERA_BIT_DEPTHS = (8, 10, 12, 14, 16)
 
-
-def white_of(values: np.ndarray) -> float | None:
-    """The value of full white. Cameras leave the top bits of 16 unused, and files seldom say how many."""
+def white_of(values: np.ndarray, bits: int | None = None) -> float | None:
+    """The value of full white, where it is known. Cameras leave the top bits of 16 unused, and seldom say how many."""
     if values.dtype.kind == "b":
         return 1.0
     if values.dtype.kind != "u" or values.dtype.itemsize > 2:
         return None
+    if bits and bits < 16:
+        return 2.0**bits - 1
     if values.dtype.itemsize == 1:
         return 255.0
-    used = int(np.bitwise_or.reduce(values, axis=None))
-    bits = next(depth for depth in CAMERA_BIT_DEPTHS if used < 2**depth)
-    step = 2 ** (bits - 8)
-    shifted_from_8_bits = used % step == 0
-    return float(255 * step if shifted_from_8_bits else 2**bits - 1)
+    # Only 8-bit pictures that were widened to the full 16 hold nothing but such multiples.
+    return next((255.0 * step for step in (257, 256) if not (values % step).any()), None)
 
 
 def without_alpha(samples: np.ndarray) -> np.ndarray:

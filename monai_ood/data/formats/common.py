@@ -44,6 +44,8 @@ class Decoded:
     white: float | None = None
     sampling_rate: float | None = None
     channel_names: list[str] | None = None
+    sixteen_bits: bool = False  # whether the values were stored as unsigned 16-bit numbers
+    microvolts: Sequence[float | None] = ()  # in a unit of each of a signal's channels
 
 
 def by(shape: Iterable[int]) -> str:

@@ -10,6 +10,7 @@ from monai_ood.data.formats.common import Decoded, Header, UnreadableError, chec
 
 FIXED_HEADER_BYTES = 256
 SIGNAL_HEADER_BYTES_BEFORE_LENGTHS = 216
+_MICROVOLTS = {"nv": 1e-3, "uv": 1.0, "µv": 1.0, "mv": 1e3, "v": 1e6}
 
 
 def read_header(source: Source) -> Header:
@@ -24,7 +25,12 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
     values = np.empty(header.shape, np.float32)
     for channel, signal in zip(values, recording.signals, strict=True):
         channel[:] = _stretched(signal.data, len(channel))
-    return Decoded(values, sampling_rate=header.sampling_rate, channel_names=list(recording.labels))
+    names, units = list(recording.labels), microvolts_of(recording)
+    return Decoded(values, sampling_rate=header.sampling_rate, channel_names=names, microvolts=units)
+
+
+def microvolts_of(recording: edfio.Edf) -> list[float | None]:
+    return [_MICROVOLTS.get(signal.physical_dimension.strip().lower()) for signal in recording.signals]
 
 
 def _header(recording: edfio.Edf) -> Header:

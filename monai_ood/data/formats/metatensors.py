@@ -9,7 +9,7 @@ import numpy as np
 from monai_ood.data import formats
 from monai_ood.data.case import Source
 from monai_ood.data.formats.arrays import as_numpy, interpret
-from monai_ood.data.formats.colours import white_of, without_alpha
+from monai_ood.data.formats.colours import picture, without_alpha
 from monai_ood.data.formats.common import LPS_TO_RAS, Decoded, Header, UnreadableError
 
 WHOLE_NUMBER_MODES = {"L": np.uint8, "LA": np.uint8, "RGB": np.uint8, "RGBA": np.uint8, "I;16": np.uint16}
@@ -33,7 +33,8 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
         affine = LPS_TO_RAS @ affine
     if "has_geometry" in meta or "sampling_rate" in meta:  # from `read_case`
         placed = affine if meta.get("has_geometry") else None
-        return Decoded(values, placed, meta.get("white"), meta.get("sampling_rate"), meta.get("channel_names"))
+        facts = {name: meta.get(name) for name in ("white", "sampling_rate", "channel_names", "sixteen_bits")}
+        return Decoded(values, placed, **facts)
     stored_as = _format(tensor)
     if stored_as in (None, "arrays"):
         if stored_as and values.ndim > len(meta["spatial_shape"]) and len(values) == 1:
@@ -78,7 +79,7 @@ def _from_pillow(values: np.ndarray, meta: dict[str, Any], stored_as: str, spati
     values = without_alpha(samples)
     with np.errstate(invalid="ignore"):
         stored = values.astype(WHOLE_NUMBER_MODES.get(meta["mode"], np.float32))
-    return Decoded(values, white=white_of(stored) if np.array_equal(stored, values) else None)
+    return picture(stored) if np.array_equal(stored, values) else Decoded(values)
 
 
 def _is_unchanged(samples: np.ndarray, path: Path) -> bool:

@@ -35,14 +35,22 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
         if "C" in axes:
             values = np.concatenate(np.moveaxis(values, 1 + axes.index("C"), 0))
             axes = axes.replace("C", "")
-        values = upright(values, page.tags.valueof("Orientation", 1))
+        values, bits = upright(values, page.tags.valueof("Orientation", 1)), _bits(page)
     if len(axes) > 3:
         raise UnreadableError(f"it has the axes {axes} ({by(values.shape[1:])}); save one stack a file")
     if len(axes) == 3 and axes[0] in UNNAMED_AXES and spatial_dims == 2 and values.shape[:2] == (1, 3):
         values = values[0]
-    white = white_of(values)
+    white = white_of(values, bits)
     # A stack's pages become the last axis, as the slices of a DICOM series do.
     return Decoded(values.transpose(0, 3, 2, 1) if values.ndim == 4 else values, white=white)
+
+
+def _bits(page: Any) -> int | None:
+    """`MaxSampleValue` may also be the picture's own brightest value, which says nothing."""
+    if page.photometric == PHOTOMETRIC.PALETTE:
+        return None
+    top = int(np.max(page.tags.valueof("MaxSampleValue", 0)))
+    return top.bit_length() if top in (2**10 - 1, 2**12 - 1, 2**14 - 1) else page.bitspersample
 
 
 def _grey_or_rgb(samples: np.ndarray, page: Any) -> np.ndarray:

@@ -1,0 +1,51 @@
+"""Nothing that anyone can see to be abnormal is called normal."""
+
+import nibabel as nib
+import numpy as np
+import pytest
+
+from monai_ood import Detector
+from monai_ood.data.phantoms import phantom
+from tests.contract import check_gross_inputs
+from tests.support import quick_fit
+
+
+def test_pictures(slices):
+    check_gross_inputs(quick_fit(slices / "train", steps=30), slices / "test/normal")
+
+
+def test_slices(slice_model, slices):
+    check_gross_inputs(Detector.load(slice_model, "cpu"), slices / "test/normal")
+
+
+def test_volumes(volume_model, volumes):
+    check_gross_inputs(Detector.load(volume_model, "cpu"), volumes / "test/normal")
+
+
+@pytest.fixture(scope="module")
+def by_slices(volumes):
+    return quick_fit(volumes / "train", "brain_mri_2d", 30)
+
+
+def test_volumes_slice_by_slice(by_slices, volumes):
+    check_gross_inputs(by_slices, volumes / "test/normal")
+
+
+@pytest.mark.parametrize("model", ["volume_model", "by_slices"])
+def test_a_ball_outside_the_training_box_is_flagged_and_mapped(model, request):
+    fitted = request.getfixturevalue(model)
+    detector, mm = fitted if isinstance(fitted, Detector) else Detector.load(fitted, "cpu"), 200 / 24
+    head = np.pad(phantom(np.random.default_rng(5), 24, 3)[0], ((0, 0), (0, 8), (0, 0)))
+    ball = np.linalg.norm(np.moveaxis(np.indices(head.shape), 0, -1) - (11.5, 26, 11.5), axis=-1) < 20 / mm
+    plain, touched = detector.score(
+        [nib.Nifti1Image(own, np.diag([mm] * 3 + [1])) for own in (head, head + 170 * ball.astype(np.uint8))]
+    )
+    assert not plain.is_ood and touched.is_ood and "outside the outline" in touched.explanation
+    assert touched.mask[ball].mean() > 0.5
+
+
+def test_a_slice_of_air_is_not_learned_as_a_head(slices, capsys):
+    air = [np.abs(np.random.default_rng(seed).normal(0, 3, (32, 32))) for seed in range(10)]
+    detector = quick_fit([slices / "train", *air], "brain_mri_2d", 30)
+    assert "Left out 10 blank images" in capsys.readouterr().out
+    assert all(result.is_ood for result in detector.score(air))
