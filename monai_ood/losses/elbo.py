@@ -17,8 +17,8 @@ _TAKEN = ("image", "simple")
 class Loss:
     """`prepare` makes what the loss needs from a batch, in float32; `__call__` may run in reduced precision.
 
-    A batch holds `image`, and `label` and `simple` where the data have them. `pixel_mm` is the side
-    of a pixel where that is known, and patches come with their `context`. Abnormal examples come whole, as `abnormal`, or
+    A batch holds `image`, and `label` and `simple` where the data have them. `pixel_mm` is the side of a pixel
+    where that is known, and patches come with their `context`. Abnormal examples come whole, as `abnormal`, or
     as a `lesion` to lay over each image with a `lesion_weight`. The result holds `loss` and its terms.
     """
 
