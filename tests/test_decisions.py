@@ -9,6 +9,7 @@ from monai_ood.data.phantoms import phantom
 from monai_ood.data.splitting import independent_units, split_cases
 from monai_ood.scores import Calibration
 from monai_ood.scores.surprise import fit_surprise, surprise
+from monai_ood.support.alpha import UNDECIDED
 from tests.support import quick_fit, write_rows
 
 
@@ -50,28 +51,28 @@ def test_groups_reach_the_calibration_from_a_csv(slices, tmp_path, capsys):
     paths = sorted((slices / "train").iterdir())
     rows = [{"image": path, "group": "A" if index < 45 else "B"} for index, path in enumerate(paths)]
     quick_fit(write_rows(tmp_path / "train.csv", rows), out=tmp_path / "model")
-    assert "Group A: calibrated on its own 19 cases\nGroup B: too small" in capsys.readouterr().out
+    assert "Group A: calibrated on its own 45 subjects\nGroup B: too small" in capsys.readouterr().out
     detector = Detector.load(tmp_path / "model")
     in_a, in_b = (detector.score(slices / "test/normal/000.png", group=group).p_value for group in "AB")
-    assert (in_a * 20) == pytest.approx(round(in_a * 20)) and (in_b * 23) == pytest.approx(round(in_b * 23))
+    assert (in_a * 46) == pytest.approx(round(in_a * 46)) and (in_b * 61) == pytest.approx(round(in_b * 61))
 
 
 def test_too_few_cases_is_an_error_that_says_how_many(slices):
     paths = sorted((slices / "train").iterdir())
-    with pytest.raises(InputError, match=r"28 cases.*at least 29 cases"):
-        quick_fit(paths[:28])
-    detector = quick_fit(paths[:29])
-    with pytest.raises(InputError, match="alpha 0.01 needs 99 calibration cases and this model has 19"):
-        detector.score(paths[40], alpha=0.01)
+    with pytest.raises(InputError, match=r"18 cases.*takes 19 subjects"):
+        quick_fit(paths[:18])
+    result = quick_fit(paths[:19]).score(paths[40], alpha=0.01)
+    assert result.is_ood is UNDECIDED and "takes 99 normal subjects" in result.explanation
 
 
-@given(st.lists(st.tuples(st.integers(0, 400), st.none() | st.integers(0, 150)), min_size=120, max_size=200))
-def test_no_subject_or_duplicate_is_in_two_parts(cases):
+@given(st.lists(st.tuples(st.integers(0, 400), st.none() | st.integers(0, 150)), min_size=120, max_size=200), st.booleans())
+def test_no_subject_or_duplicate_is_in_two_parts(cases, cross_fit):
     # Distinct extra cases keep the draw large enough to split.
     cases += [(1000 + index, None) for index in range(60)]
     digests, subjects = [str(digest) for digest, _ in cases], [subject and str(subject) for _, subject in cases]
     subjects = [subject or None for subject in subjects]
-    split = split_cases(independent_units(digests, subjects), [None] * len(cases), 0.1, 0)
+    folds, calibration = split_cases(independent_units(digests, subjects), [None] * len(cases), 0.1, 0, cross_fit)
+    split = [*folds[0], calibration]
     assert sorted(index for part in split for index in part) == list(range(len(cases)))
     for names in (digests, subjects):
         parts = [{names[index] for index in part} - {None} for part in split]
@@ -89,7 +90,7 @@ def test_fit_says_how_it_split(slices, tmp_path, capsys):
     quick_fit(write_rows(tmp_path / "train.csv", rows))
     said = capsys.readouterr().out
     assert "Subjects: the CSV's subject column" in said
-    assert "Calibration: 21 pictures of 7 subjects" in said and "Smallest p-value: 0.0455" in said
+    assert "Calibration: 60 pictures of 20 subjects" in said and "Smallest p-value: 0.0476" in said
 
 
 def test_surprise_is_minus_log_of_the_tail():

@@ -6,16 +6,19 @@ import pytest
 import torch
 
 import monai_ood
-from monai_ood.model.folder import FORMAT_VERSION
+from monai_ood.bundles import bundle_names
+from monai_ood.model.folder import FITTED, FORMAT_VERSION
 from monai_ood.model.migration import migrate
 from monai_ood.parts import Part, _own_part, build
-from tests.released_models.record import DATA, HERE, outcomes
+from tests.released_models.record import HERE, outcomes
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("bundle", DATA)
-def test_a_released_model_gives_the_results_it_gave(version, bundle):
-    folder = HERE / f"format_{version}" / bundle
+def test_every_bundle_is_recorded_in_the_current_format():
+    assert {folder.name for folder in HERE.glob(f"format_{FORMAT_VERSION}/*")} == set(bundle_names())
+
+
+@pytest.mark.parametrize("folder", sorted(HERE.glob("format_*/*")), ids=lambda own: f"{own.parent.name}-{own.name}")
+def test_a_released_model_gives_the_results_it_gave(folder):
     expected = json.loads((folder / "expected.json").read_text())
     for found, recorded in zip(outcomes(folder), expected, strict=True):
         assert {name: found[name] for name in recorded} == pytest.approx(recorded, abs=0.02)
@@ -24,7 +27,7 @@ def test_a_released_model_gives_the_results_it_gave(version, bundle):
 def test_a_format_1_decoder_that_works_one_level_down_is_recognised():
     recipe = json.loads((HERE / "format_1/natural_image/recipe.json").read_text())
     recipe["network"] |= {"extra_blocks": 0, "spatial_channels": 0}
-    migrate(recipe, {}, 1)
+    migrate(recipe, torch.load(HERE / "format_1/natural_image" / FITTED), 1)
     network, images = build(recipe["network"]), torch.rand(2, 1, 19, 22)
     assert network.to_image[0].out_channels == 16 and network(images).shape == images.shape
 

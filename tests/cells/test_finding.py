@@ -47,8 +47,7 @@ def test_a_cell_in_a_field_is_judged_as_its_crop_is(detector):
 def test_fitting_on_fields_keeps_each_field_whole_and_leaves_out_empty_ones():
     drawn = [("round", x, y) for x in (40, 100, 160) for y in (35, 95)]
     detector = fit_cells([draw_smear(drawn * (seed > 0), 200, 130, seed=seed) for seed in range(8)], 2)
-    sizes = detector.about["cases"].values()
-    assert sum(sizes) == 42 and all(size % 6 == 0 for size in sizes)
+    assert detector.about["cases"]["calibration"] == 42 and detector.about["calibration_subjects"] == 7
     assert detector.preprocessing.usual_red_cell == pytest.approx(22, rel=0.08)
 
 

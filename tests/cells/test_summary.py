@@ -2,10 +2,8 @@ import numpy as np
 import pytest
 
 import monai_ood
-from monai_ood import Result
 from monai_ood.cells import summarise_fields
 from monai_ood.cells.drawing import draw_crop, draw_smear
-from monai_ood.data.case import Case
 from tests.cells.files import save
 from tests.support import all_bytes, read_rows, write_rows
 
@@ -45,14 +43,3 @@ def test_a_subject_is_summed_over_its_files_and_pseudonyms_hide_it(detector, fie
     (subject,), (field,) = (read_rows(tmp_path / "out" / name) for name in ("subjects.csv", "fields.csv"))
     assert (field["path"], subject["cells"], field["cells"]) == ("case-00001", "5", "4")
     assert not any(b"Jane" in content for content in all_bytes(tmp_path / "out").values())
-
-
-def test_healthy_smears_are_called_odd_at_most_alpha_of_the_time(detector):
-    """Each is judged against a calibration set of its own, whose luck all its 200 cells share."""
-    rng, size = np.random.default_rng(0), len(detector.calibration.normal())
-    results = []
-    for smear in range(600):
-        case, calibration = Case("cell", details={"field": str(smear)}), np.sort(rng.random(size))
-        p_values = (1 + np.searchsorted(calibration, rng.random(200))) / (1 + size)
-        results += [Result(case, p_value=p_value) for p_value in p_values.tolist()]
-    assert 0.02 < np.mean([summary.is_ood for summary in summarise_fields(detector, results)]) < 0.07

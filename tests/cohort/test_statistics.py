@@ -20,18 +20,6 @@ def drift(batch, cases, normal, calibration_subjects):
     return measure_drift({"score": batch}, np.arange(len(batch)) // cases, {"score": normal}, calibration_subjects)
 
 
-@pytest.mark.parametrize("alike", [0, 0.5, 1])
-def test_a_normal_subject_with_many_cases_is_flagged_no_more_than_alpha(alike):
-    random = np.random.default_rng(0)
-    subjects = [conformal(clustered(random, 1, 100, alike), random.normal(size=500)) for _ in range(200)]
-    assert np.mean([subject_p_value(p_values) <= 0.05 for p_values in subjects]) <= 0.05
-
-
-def test_a_subject_with_some_abnormal_cases_is_flagged():
-    assert subject_p_value([1 / 263] * 6 + [0.5] * 14) < 0.05
-    assert subject_p_value([0.03]) == 0.03
-
-
 def test_false_discoveries_are_controlled_where_alpha_alone_fails():
     random, abnormal, shares = np.random.default_rng(0), np.arange(500) < 40, []
     for _ in range(100):

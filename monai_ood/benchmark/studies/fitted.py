@@ -13,6 +13,7 @@ from monai_ood.data.task import NORMAL, Task, kind_of
 from monai_ood.errors import InputError
 from monai_ood.model.detector import Detector
 from monai_ood.model.measuring import measure_all
+from monai_ood.networks.folds import members_of
 from monai_ood.scores import Statistics
 from monai_ood.scores.reference import Measure
 
@@ -26,6 +27,7 @@ class Fitted:
 
     def __init__(self, run: Run, detector: Detector, others: Mapping[str, str]) -> None:
         self.label, self.detector, prepare = run.label, detector, detector.preprocessing
+        self.network = members_of(detector.network)[0]  # of a cross-fitted model's two, the first
         named = [(kind_of(case), case) for case in Task(run.folder, run.half).cases(prepare)]
         for name, folder in others.items():
             cases = Task(Path(run.folder) / folder, run.half).cases(prepare)

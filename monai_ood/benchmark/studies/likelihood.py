@@ -44,7 +44,7 @@ def likelihood(
 
 
 def _bits(model: Fitted, images: Tensor, draws: int) -> np.ndarray:
-    nats = model.measured(lambda batch: likelihoods(model.detector.network, batch, draws), images)["log_likelihood"]
+    nats = model.measured(lambda batch: likelihoods(model.network, batch, draws), images)["log_likelihood"]
     return -nats.numpy() / math.log(2) / images[0].numel()
 
 

@@ -56,7 +56,7 @@ def latents(models: Sequence[Fitted], picture: Path) -> list[dict[str, Any]]:
 
 def _coded(model: Fitted, images: Tensor) -> tuple[Tensor, Tensor]:
     """The latents, and the pictures rebuilt from them."""
-    network, scorer = model.detector.network, model.detector.scorer
+    network, scorer = model.network, model.detector.scorer
     if images.ndim == 4 and isinstance(network, Pixels) and isinstance(scorer, PCAError):
         coordinates, rows = scorer.project(network(images))
         return coordinates, enlarge(rows.reshape_as(network.shrunk(images)), images.shape[2:])
