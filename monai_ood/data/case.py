@@ -1,12 +1,13 @@
 """What is known about a case before its pixels are read."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 # In the `place` of a case that is one block of a recording.
 START, STOP = "start_sample", "stop_sample"
+_NOTES_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +16,7 @@ class Source:
 
     format: str
     files: tuple[Path, ...] = ()
-    volume: int | None = None  # the time point of a 4D image; None takes all of them, as channels
+    volume: int | None = None  # a 4D image's time point, or a recording's part; None takes all times, as channels
     content: Any = field(default=None, compare=False, repr=False)  # an object in memory, or a DICOM series' frames
 
 
@@ -46,11 +47,19 @@ class Case:
 
 @dataclass(frozen=True)
 class Listing:
-    """The cases in some inputs, the number of stray files among them, and how subjects were told apart."""
+    """The cases in some inputs, the number of stray files among them, and how subjects were told apart.
+
+    `notes` names what was passed over although it may hold cases, and says why.
+    """
 
     cases: list[Case]
     passed_over: int
     subject_source: str
+    notes: Sequence[str] = ()
+
+    def remarks(self) -> list[str]:
+        more = len(self.notes) - _NOTES_SHOWN
+        return [f"Not read: {note}" for note in self.notes[:_NOTES_SHOWN]] + [f"and {more:,} more"] * (more > 0)
 
 
 @dataclass
@@ -59,10 +68,12 @@ class Found:
 
     cases: list[Case] = field(default_factory=list)
     passed_over: int = 0
+    notes: list[str] = field(default_factory=list)
 
     def add(self, other: "Found") -> None:
         self.cases += other.cases
         self.passed_over += other.passed_over
+        self.notes += other.notes
 
 
 def failed_case(name: str, cause: str, files: tuple[Path, ...] = ()) -> Case:

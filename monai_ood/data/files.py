@@ -1,21 +1,23 @@
 """The cases in one file, one folder or one object in memory."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from monai_ood.data import formats
+from monai_ood.data import bids, formats
 from monai_ood.data.case import Case, Found, Source, failed_case, with_suffix
+from monai_ood.data.formats import unread
 from monai_ood.data.formats.common import explain
 from monai_ood.data.formats.text import holds_signal
+from monai_ood.data.walking import walk
 from monai_ood.errors import InputError
 
-OUTPUT_MARKERS = ("recipe.json", ".monai-ood")
-SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 NEVER_DICOM = (".json", ".txt", ".md", ".csv", ".tsv", ".xml", ".html", ".pdf", ".bval", ".bvec", ".edf")
-# Only these can hold several volumes or have a data file. Other files stay closed until they are read.
-HEADER_NEEDED = ("nifti", "itk", "metatensors")
+# Only these can hold several cases or none, or have a data file. Other files stay closed until they are read.
+HEADER_NEEDED = ("nifti", "itk", "metatensors", "edf", "mne_raw")
+HEADERS = {".img": ".hdr", ".img.gz": ".hdr.gz", ".eeg": ".vhdr", ".vmrk": ".vhdr", ".fdt": ".set"}  # of data files
 
 
 def cases_at(path: Path, signals: bool) -> Found:
@@ -26,17 +28,17 @@ def cases_at(path: Path, signals: bool) -> Found:
         return Found([failed_case(str(path), "no such file", (path,))])
     if path.name.upper() == "DICOMDIR":
         return _search_folder(path.parent, signals)
-    path = _header_beside(path) or path
-    stored_as = _format_of(path, signals)
+    path = header_beside(path) or path
+    stored_as = format_of(path, signals)
     if stored_as == "dicom":
-        found = _dicom_cases([path])
+        found = dicom_cases([path], overlays=True)
         return found if found.cases else Found([failed_case(str(path), "this DICOM file holds no image", (path,))])
-    if stored_as == "slide":
-        return Found([_slide_case(path)])
     if stored_as is None:
         known = ", ".join(formats.SIGNAL_SUFFIXES if signals else formats.IMAGE_SUFFIXES)
-        return Found([failed_case(str(path), f"not {'a signal' if signals else 'an image'} file ({known})", (path,))])
-    return Found(_cases_of(str(path), Source(stored_as, (path,))))
+        advice = _advice(path, signals) or unread.CONTAINERS.get(formats.suffix_of(path.name))
+        cause = advice or f"not {'a signal' if signals else 'an image'} file ({known})"
+        return Found([failed_case(str(path), cause, (path,))])
+    return _cases_in_file(path, stored_as)
 
 
 def cases_in_memory(image: Any, name: str) -> list[Case]:
@@ -52,54 +54,7 @@ def cases_in_memory(image: Any, name: str) -> list[Case]:
     )
 
 
-def is_output_folder(folder: Path) -> bool:
-    return any(os.path.lexists(folder / marker) for marker in OUTPUT_MARKERS)
-
-
-def _search_folder(folder: Path, signals: bool) -> Found:
-    found, dicom_files, strays = Found(), [], set()
-    for path in _walk(folder, set(), found):
-        stored_as = None if path.name.startswith(".") else _format_of(path, signals)
-        if stored_as == "text" and not holds_signal(path):
-            stored_as = None
-        if stored_as == "dicom":
-            dicom_files.append(path)
-        elif stored_as == "slide":
-            found.cases.append(_slide_case(path))
-        elif stored_as:
-            found.cases += _cases_of(str(path), Source(stored_as, (path,)))
-        else:
-            strays.add(path)
-    if strays:
-        strays -= {file for case in found.cases for file in case.files[1:]}
-    found.passed_over += len(strays)
-    if dicom_files:
-        found.add(_dicom_cases(dicom_files))
-    return found
-
-
-def _walk(folder: Path, seen: set[str], found: Found) -> Iterator[Path]:
-    """Files in order of name. Links are followed, each folder once; a folder that cannot be opened is a failed case."""
-    real = os.path.realpath(folder)
-    if real in seen or is_output_folder(folder):
-        return
-    seen.add(real)
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted(listing, key=lambda entry: entry.name)
-    except OSError as error:
-        found.cases.append(failed_case(str(folder), explain(error)))
-        return
-    for entry in entries:
-        if entry.is_dir():
-            holds_tiles = os.path.lexists(f"{entry.path}.mrxs")
-            if not entry.name.startswith(".") and entry.name not in SYSTEM_FOLDERS and not holds_tiles:
-                yield from _walk(folder / entry.name, seen, found)
-        elif entry.is_file() or entry.is_symlink():
-            yield folder / entry.name
-
-
-def _format_of(path: Path, signals: bool) -> str | None:
+def format_of(path: Path, signals: bool) -> str | None:
     suffix = formats.suffix_of(path.name)
     if signals:
         return formats.SIGNAL_SUFFIXES.get(suffix)
@@ -107,32 +62,85 @@ def _format_of(path: Path, signals: bool) -> str | None:
         return "slide"
     if suffix in formats.IMAGE_SUFFIXES or suffix in NEVER_DICOM:
         return formats.IMAGE_SUFFIXES.get(suffix)
-    return "dicom" if _starts_as_dicom(path) else None
+    return "dicom" if _may_be_dicom(path, suffix) else None
 
 
-def _slide_case(path: Path) -> Case:
-    """It cannot be read as one image; a bundle that takes slides replaces it by its cells."""
-    return failed_case(str(path), "it is a whole-slide image, which only the blood_cell bundle reads", (path,))
+def dicom_cases(paths: list[Path], overlays: bool = False) -> Found:
+    from monai_ood.data.formats.dicom_series import find_series  # pydicom is slow to import
+
+    return find_series(paths, overlays)
 
 
-def _starts_as_dicom(path: Path) -> bool:
+def _search_folder(folder: Path, signals: bool) -> Found:
+    found, dicom_files, strays = Found(), [], []
+    for path in walk(folder, found, set()):
+        if path.name.startswith("."):
+            found.passed_over += 1
+            continue
+        stored_as = format_of(path, signals)
+        if stored_as == "text" and (bids.is_sidecar_table(path.name) or not holds_signal(path)):
+            stored_as = None
+        if stored_as == "dicom":
+            dicom_files.append(path)
+        elif stored_as:
+            found.add(_cases_in_file(path, stored_as))
+        else:
+            strays.append(path)
+    # A data file belongs to its header, even to a damaged one, and the later files of a split FIF to the first.
+    data_files = {file for case in found.cases for file in case.files[1:]}
+    found.cases = [case for case in found.cases if data_files.isdisjoint(case.files[:1])]
+    found.add(_strays((path for path in strays if path not in data_files and not header_beside(path)), signals))
+    if dicom_files:
+        found.add(dicom_cases(dicom_files))
+    return found
+
+
+def _strays(paths: Iterable[Path], signals: bool) -> Found:
+    """One that is surely an image or a recording fails, and one that may be is named."""
+    found = Found()
+    for path in paths:
+        suffix = formats.suffix_of(path.name)
+        if advice := _advice(path, signals):
+            found.cases.append(failed_case(str(path), advice, (path,)))
+            continue
+        found.passed_over += 1
+        if suffix in unread.CONTAINERS:
+            found.notes.append(f"{path}: {unread.CONTAINERS[suffix]}")
+        elif signals and suffix in formats.SIGNAL_SUFFIXES and not bids.is_sidecar_table(path.name):
+            found.notes.append(f"{path}: it looks like notes or a list; if it is a recording, give it as an input")
+    return found
+
+
+def _advice(path: Path, signals: bool) -> str | None:
+    return (unread.SIGNALS if signals else unread.IMAGES).get(formats.suffix_of(path.name))
+
+
+def _may_be_dicom(path: Path, suffix: str) -> bool:
     try:
         with path.open("rb") as file:
             start = file.read(512)
-    except OSError:
-        return False
+    except OSError:  # scanners name their files without a suffix, or by numbers; reading it will say what is wrong
+        return not any(map(str.isalpha, suffix)) and path.name.upper() not in ("README", "CHANGES", "LICENSE")
     # Old archives leave out the preamble and begin with an element of group 2 or 8.
     without_preamble = start[:2] in (b"\x02\0", b"\x08\0") and b"1.2.840.10008." in start
     return start[128:132] == b"DICM" or without_preamble
 
 
-def _header_beside(path: Path) -> Path | None:
-    """The header of an Analyze or NIfTI pair, given its other half."""
-    if formats.suffix_of(path.name) not in (".img", ".img.gz"):
+def header_beside(path: Path) -> Path | None:
+    suffix = formats.suffix_of(path.name)
+    if suffix not in HEADERS:
         return None
-    dot = path.name.lower().rindex(".img")
-    header = path.with_name(path.name[:dot] + (".HDR" if path.name[dot + 1] == "I" else ".hdr") + path.name[dot + 4 :])
-    return header if header.exists() else None
+    stem, own = path.name[: -len(suffix)], HEADERS[suffix]
+    spellings = (own, own.upper(), own.upper().replace(".GZ", ".gz"))
+    return next(filter(os.path.lexists, (path.with_name(stem + spelling) for spelling in spellings)), None)
+
+
+def _cases_in_file(path: Path, stored_as: str) -> Found:
+    if stored_as == "slide":  # it cannot be read as one image; a bundle that takes slides replaces it by its cells
+        cause = "it is a whole-slide image, which only the blood_cell bundle reads"
+        return Found([failed_case(str(path), cause, (path,))])
+    cases = _cases_of(str(path), Source(stored_as, (path,)))
+    return Found(cases) if cases else Found(passed_over=1, notes=[f"{path}: it holds annotations and no signals"])
 
 
 def _cases_of(name: str, source: Source) -> list[Case]:
@@ -145,18 +153,9 @@ def _cases_of(name: str, source: Source) -> list[Case]:
     files, details = source.files + header.data_files, header.details()
     if header.volumes == 1:
         return [Case(name, files, details=details, sources=(source,))]
+    # The parts of a recording differ in length.
+    word, details = ("part", {}) if source.format in formats.RECORDINGS else ("volume", details)
     return [
-        Case(
-            with_suffix(name, f"volume={volume + 1}"),
-            files,
-            details=details,
-            sources=(Source(source.format, source.files, volume, source.content),),
-        )
-        for volume in range(header.volumes)
+        Case(with_suffix(name, f"{word}={n + 1}"), files, details=details, sources=(replace(source, volume=n),))
+        for n in range(header.volumes)
     ]
-
-
-def _dicom_cases(paths: list[Path]) -> Found:
-    from monai_ood.data.formats.dicom_series import find_series  # pydicom is slow to import
-
-    return find_series(paths)

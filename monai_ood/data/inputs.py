@@ -29,6 +29,8 @@ class Inputs:
         self.listing = find_cases(self.sources, self.series, preprocessing.spatial_dims == 1, self.section)
         if self.listing.passed_over:
             say(f"Passed over {count(self.listing.passed_over, 'file')} that hold no image or signal")
+        for remark in self.listing.remarks():
+            say(remark)
         if skipped := sum(case.skipped for case in self.listing.cases):
             say(f"Skipped {count(skipped, 'case')} that --series does not select")
         return preprocessing.divide(self.listing.cases, fitting=self.section == "training")

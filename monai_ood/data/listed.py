@@ -22,7 +22,7 @@ def cases_in_table(table: Path, signals: bool, section: str) -> Found:
     for row in read_rows(table, section):
         subject, mask = as_first_spelled("subject", _given(row, "subject")), _given(row, "mask")
         in_row = _cases_in_row(row, table, folder, signals)
-        found.passed_over += in_row.passed_over
+        found.add(replace(in_row, cases=[]))
         found.cases += [
             replace(
                 case,
@@ -54,7 +54,8 @@ def _cases_in_row(row: Row, table: Path, folder: Path, signals: bool) -> Found:
     channels = [cases_at(path, signals) for path in paths]
     for path, channel in zip(paths, channels, strict=True):
         if not channel.cases:
-            channel.cases.append(failed_case(str(path), "the folder holds no cases"))
+            cause = channel.notes.pop(0).removeprefix(f"{path}: ") if channel.notes else "the folder holds no cases"
+            channel.cases.append(failed_case(str(path), cause))
     if len(channels) > 1:
         case = stacked(paths, [channel.cases for channel in channels])
         return Found([case], sum(channel.passed_over for channel in channels))

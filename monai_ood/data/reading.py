@@ -10,26 +10,31 @@ import torch
 from monai.data import MetaTensor
 
 from monai_ood.data import formats
+from monai_ood.data.background import fill_background
 from monai_ood.data.case import Case, Source
 from monai_ood.data.files import cases_at
-from monai_ood.data.formats.common import MAX_VOXELS, Decoded, UnreadableError, by, naming
+from monai_ood.data.formats.common import MAX_VOXELS, Decoded, UnreadableError, by, naming, spacing_of
 from monai_ood.data.regridding import on_grid_of, reoriented
 from monai_ood.errors import InputError
 
 __all__ = ["MAX_VOXELS", "read_case", "read_mask"]
 
+_COARSEST_MM, _LONGEST_MM = 50, 3000  # of a scan's voxels, and of its sides
+
 
 def read_case(case: Case, spatial_dims: int) -> MetaTensor:
     """Read a case as finite float32 values, channel first, or raise an `InputError` that names it and the cause.
 
-    A signal is (C, T), with `sampling_rate` and `channel_names` in `meta`. A picture is (C, rows, columns), upright.
-    A volume is (C, I, J, K) on the file's own grid, with its RAS affine in mm. Both have `white` and `has_geometry`
-    in `meta`. The model's `spatial_dims` only settles what an array without named axes holds.
+    A signal is (C, T), in microvolts where its file states a unit, with `sampling_rate` and `channel_names` in `meta`.
+    A picture is (C, rows, columns), upright. A volume is (C, I, J, K) on the file's own grid, with its RAS affine in
+    mm. Both have `white` and `has_geometry` in `meta`. The model's `spatial_dims` only settles what an array without
+    named axes holds.
     """
     decoded = _decode_case(case, spatial_dims)
     meta: dict[str, Any]
     if decoded.values.ndim == 2:
         meta = {"sampling_rate": decoded.sampling_rate, "channel_names": decoded.channel_names}
+        meta["microvolts"] = list(decoded.microvolts)
     else:
         meta = {"white": _stated_white(case) or decoded.white, "has_geometry": decoded.affine is not None}
         meta["sixteen_bits"] = decoded.sixteen_bits and (decoded.values.ndim == 3 or decoded.affine is None)
@@ -69,14 +74,15 @@ def _decode_case(case: Case, spatial_dims: int) -> Decoded:
         first = _decode(case.sources[0], spatial_dims)
     if len(case.sources) == 1:
         return first
-    channels, whites = [first.values], {first.white}
+    channels = [first]
     for source in case.sources[1:]:
         with naming(f"{case.name}: its channel {source.files[0]}", source.files):
             other = _decode(source, spatial_dims)
-            channels.append(on_grid_of(first, other))
-            whites.add(other.white)
-    white = first.white if len(whites) == 1 else None
-    return replace(first, values=np.concatenate(channels), white=white, channel_names=None)
+            channels.append(replace(other, values=on_grid_of(first, other)))
+    white = first.white if len({channel.white for channel in channels}) == 1 else None
+    units = [unit for channel in channels for unit in channel.microvolts or [None] * len(channel.values)]
+    values = np.concatenate([channel.values for channel in channels])
+    return replace(first, values=values, white=white, channel_names=None, microvolts=units)
 
 
 def _decode(source: Source, spatial_dims: int) -> Decoded:
@@ -86,8 +92,20 @@ def _decode(source: Source, spatial_dims: int) -> Decoded:
         raise UnreadableError(f"its values are of type {stored.dtype}, not real numbers")
     if affine is not None and not (np.isfinite(affine).all() and np.linalg.matrix_rank(affine[:3, :3]) == 3):
         raise UnreadableError("its voxel spacing or orientation is zero or not a number")
+    if affine is not None:
+        _check_size(spacing_of(affine), stored.shape[1:])
     with np.errstate(over="ignore"):
         values = stored.astype(np.float32, order="C")  # always a copy: the caller's array is never written to
-    if stored.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
-        raise UnreadableError(f"{finite.size - np.count_nonzero(finite):,} of its values are NaN or infinite")
+    if stored.dtype.kind == "f" and not np.isfinite(values).all():
+        if values.ndim == 4:
+            fill_background(values)
+        if faulty := np.count_nonzero(~np.isfinite(values)):
+            raise UnreadableError(f"{faulty:,} of its values are NaN or infinite")
     return replace(decoded, values=values, sixteen_bits=decoded.sixteen_bits or stored.dtype.str[1:] == "u2")
+
+
+def _check_size(spacing: tuple[float, ...], shape: tuple[int, ...]) -> None:
+    sides = [step * length for step, length in zip(spacing, shape, strict=False)]
+    if min(spacing) > _COARSEST_MM and max(sides) > _LONGEST_MM:
+        metres = " x ".join(f"{side / 1000:.3g}" for side in sides)
+        raise UnreadableError(f"its header gives it an impossible size, {metres} metres; mend its unit or spacing")

@@ -31,6 +31,7 @@ def with_subjects(cases: list[Case]) -> list[Case]:
         ("one folder a subject", _folder_subjects),
         ("the IDs in file names", _named_subjects),
         ("one 4D image a subject", _4d_subjects),
+        ("one recording a subject", _recording_subjects),
     ):
         unknown = [index for index, case in enumerate(cases) if case.subject is None]
         for index, subject in zip(unknown, rule([cases[index] for index in unknown]), strict=True):
@@ -56,9 +57,14 @@ def _bids_subjects(cases: list[Case]) -> list[str | None]:
 
 def _named_subjects(cases: list[Case]) -> list[str | None]:
     """As in patient01_slice03.png or TCGA_DU_5855_12.png."""
-    names = [_id_in(case.files[0].name) if len(case.files) == 1 else (None, False) for case in cases]
+    names = [_id_in(case.files[0].name) if _has_own_name(case) else (None, False) for case in cases]
     counts = Counter(name for name, _ in names)
     return [name if sure or counts[name] <= _MOST_A_NAME else None for name, sure in names]
+
+
+def _has_own_name(case: Case) -> bool:
+    """A file, or a header with its data; not the slices of a series."""
+    return len(case.files) == 1 or (len(case.files) == 2 and case.files[0].stem == case.files[1].stem)
 
 
 def _id_in(file_name: str) -> tuple[str | None, bool]:
@@ -74,6 +80,10 @@ def _id_in(file_name: str) -> tuple[str | None, bool]:
 
 def _4d_subjects(cases: list[Case]) -> list[str | None]:
     return [case.name.rpartition("#volume=")[0] or None for case in cases]
+
+
+def _recording_subjects(cases: list[Case]) -> list[str | None]:
+    return [case.name.rpartition("#part=")[0] or None for case in cases]
 
 
 def _folder_subjects(cases: list[Case]) -> list[str | None]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -254,7 +255,7 @@ class TrainingSet:
         try:
             yield
         except InputError as error:
-            self._problems.append(str(error))
+            self._problems.append(re.sub(r"#block=\d+:", ":", str(error)))  # once for each recording
 
     def _raise_problems(self) -> None:
         if self._problems:

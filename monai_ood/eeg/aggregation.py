@@ -148,8 +148,9 @@ class StrongestBlock(Aggregation):
         assert windows.window
         with about(name):
             rows = windows.rows(recording.names, recording.channels)
-            starts = windows.starts(windows.length_of(recording))
             _require_comparable_rate(windows, recording.rate)
+            starts = windows.starts(windows.length_of(recording))
+        recording.require_scale(rows, windows.state["scale"].numpy())
         pieces = [self._steps(detector, items) for items in _pieces(windows, recording, rows, starts)]
         scores = np.concatenate([piece.excess for piece in pieces])
         if not np.isfinite(scores).all():
@@ -158,7 +159,8 @@ class StrongestBlock(Aggregation):
         edges = np.concatenate([[0], changes.round(), [recording.samples]]).astype(int)
         labels = recording.names or windows.channel_names or [str(row + 1) for row in rows]
         channels = np.concatenate([piece.channels for piece in pieces])
-        timeline = Timeline(edges, scores, channels, [labels[row] for row in rows], windows.rate_of(recording.rate))
+        rate = windows.rate_of(recording.rate)
+        timeline = Timeline(edges, scores, channels, [labels[row] for row in rows], rate, recording.start_s)
         return timeline, {part: np.concatenate([piece.parts[part] for piece in pieces]) for part in pieces[0].parts}
 
     def _steps(self, detector: Detector, items: Tensor) -> _Steps:

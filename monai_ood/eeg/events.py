@@ -42,6 +42,10 @@ class Timeline(NamedTuple):
     channels: np.ndarray  # the most unusual one at each step, as an index into `channel_names`
     channel_names: Sequence[str]
     rate: float | None
+    start_s: float = 0.0  # of a recording that follows a break in its file
+
+    def time(self, sample: int) -> float | None:
+        return round(self.start_s + sample / self.rate, 6) if self.rate else None
 
     def seconds(self, samples: int) -> float | None:
         return round(samples / self.rate, 6) if self.rate else None
@@ -84,7 +88,7 @@ def find_events(
             steps = _trimmed(timeline.scores, region, region.start + np.flatnonzero(core[region]), outline)
             onset, end = int(timeline.edges[steps.start]), int(timeline.edges[steps.stop])
             peak = steps.start + timeline.scores[steps].argmax()
-            times = (timeline.seconds(onset), timeline.seconds(end - onset), onset, end - onset)
+            times = (timeline.time(onset), timeline.seconds(end - onset), onset, end - onset)
             channel = timeline.channel_names[timeline.channels[peak]]
             events.append(Event(*times, float(timeline.scores[peak]), float(strongest[region].min()), channel))
     return events

@@ -64,6 +64,6 @@ class EventWriter:
 def _timeline_rows(timeline: Timeline) -> list[dict[str, Any]]:
     steps = zip(timeline.edges[:-1].tolist(), timeline.scores.round(4).tolist(), timeline.channels, strict=True)
     return [
-        {"time_s": timeline.seconds(start), "sample": start, "score": score, "channel": timeline.channel_names[channel]}
+        {"time_s": timeline.time(start), "sample": start, "score": score, "channel": timeline.channel_names[channel]}
         for start, score, channel in steps
     ]

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from monai_ood.data.case import START, STOP, Case
 from monai_ood.eeg import blocks
-from monai_ood.eeg.channels import channel_rows
+from monai_ood.eeg.channels import channel_rows, without_triggers
 from monai_ood.eeg.recording import Recording, open_recording
 from monai_ood.eeg.scaling import compressed, spread
 from monai_ood.errors import InputError
@@ -87,6 +87,14 @@ class SignalWindows(Preprocessing):
         recordings, first_set = list(opened.values()), "scale" not in self.state
         if first_set:
             self._choose_rate_and_channels(recordings)
+        for name, recording in list(opened.items()):
+            try:
+                self.rows(recording.names, recording.channels)
+            except InputError as error:  # said once, and not for each block
+                cases = [replace(case, error=f"{name}: {error}") if case.name == name else case for case in cases]
+                del opened[name]
+        if not (recordings := list(opened.values())):
+            return cases
         lengths = {name: self.length_of(recording) for name, recording in opened.items()}
         stretches = blocks.needs_stretches([recording.case for recording in recordings], [*lengths.values()])
         block = self._choose_lengths([*lengths.values()], stretches)
@@ -104,7 +112,7 @@ class SignalWindows(Preprocessing):
 
     def undivided(self, cases: Sequence[Case]) -> list[Case]:
         cut = sorted((case for case in cases if STOP in case.place), key=lambda case: case.place[STOP])
-        ends = {(case.files or id(case.sources)): case for case in cut}
+        ends = {(case.sources if case.files else id(case.sources)): case for case in cut}
         small = (case for case in ends.values() if case.place[STOP] * (self.channels or 1) <= _MOST_VALUES)
         return [replace(case, place={}) for case in small]
 
@@ -182,9 +190,9 @@ class SignalWindows(Preprocessing):
         if self.sampling_rate:
             slowest = min(recording.rate or self.sampling_rate for recording in recordings)
             self.rate = self.rate or min(self.highest_rate, slowest)
-        if units := sorted(unit for recording in recordings for unit in recording.microvolts if unit):
-            self.microvolts = self.microvolts or mode(units)
-        named = sorted(tuple(recording.names) for recording in recordings if recording.names)
+        units = sorted(unit for recording in recordings for unit in recording.microvolts if unit)
+        self.microvolts = self.microvolts or mode(units or [1.0])
+        named = sorted(tuple(without_triggers(recording.names)) for recording in recordings if recording.names)
         if self.channel_names is None and named:
             self.channel_names = list(mode(named))
         self.channels = len(self.channel_names or ()) or mode(recording.channels for recording in recordings)

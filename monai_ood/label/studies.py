@@ -9,8 +9,8 @@ from typing import Any
 from filelock import FileLock
 from monailabel.datastore.local import LocalDatastore
 
-from monai_ood.data.files import OUTPUT_MARKERS
 from monai_ood.data.formats import suffix_of
+from monai_ood.data.walking import OUTPUT_MARKERS
 from monai_ood.errors import InputError
 from monai_ood.label.uploads import WHOLE_IMAGE_SUFFIXES, require_self_contained
 from monai_ood.support.storage import atomic_file

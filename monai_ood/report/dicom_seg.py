@@ -12,6 +12,7 @@ import pydicom
 from pydicom.sr.codedict import codes
 
 from monai_ood.data.formats.dicom_header import Frame
+from monai_ood.data.formats.dicom_stacks import even_places
 from monai_ood.errors import InputError
 
 _SERIES_NUMBER = 9900  # after the scanner's own series
@@ -28,11 +29,16 @@ def write_segmentation(path: Path, mask: np.ndarray, frames: Sequence[Frame]) ->
         warnings.simplefilter("ignore")  # they quote the patient's name
         sources = [_header(file) for file in dict.fromkeys(frame.path for frame in frames)]
         try:
-            segmentation = _segmentation(mask[None] if mask.ndim == 2 else mask.T, frames, sources)
+            segmentation = _segmentation(mask[None] if mask.ndim == 2 else _planes(mask, frames), frames, sources)
         except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(f"its DICOM headers do not allow a segmentation: {error}") from error
         path.parent.mkdir(parents=True, exist_ok=True)
         segmentation.save_as(path)
+
+
+def _planes(mask: np.ndarray, frames: Sequence[Frame]) -> np.ndarray:
+    """One for each frame: unevenly spaced frames were resampled when they were read."""
+    return mask.T[np.abs(even_places(frames) - np.arange(len(frames))[:, None]).argmin(1)]
 
 
 def _header(path: Path) -> pydicom.Dataset:

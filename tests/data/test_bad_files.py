@@ -75,11 +75,12 @@ def claiming(path, side):
         dataset.Rows = dataset.Columns = dataset.NumberOfFrames = side
         dataset.save_as(path)
     else:
-        path.write_bytes(write_itk(path, HEAD).read_bytes().replace(b"20 20 20", b"%d %d %d" % ((side,) * 3)))
+        content = write_itk(path, HEAD, compress="packed" in path.name).read_bytes()
+        path.write_bytes(content.replace(b"20 20 20", b"%d %d %d" % ((side,) * 3)))
     return path
 
 
-@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.mha", "a.dcm"])
+@pytest.mark.parametrize("name", ["a.nii", "a.nii.gz", "a.nrrd", "a.mha", "packed.nrrd", "packed.mha", "a.dcm"])
 @pytest.mark.parametrize(("side", "cause"), [(30000, "limit of 2,147,483,648 voxels"), (1024, "header calls for")])
 def test_an_inflated_header_is_refused_without_allocating(tmp_path, name, side, cause):
     path = claiming(tmp_path / name, side)

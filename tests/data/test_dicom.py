@@ -116,10 +116,6 @@ def test_a_gap_is_known_before_reading(tmp_path):
     assert "gap of 10 mm after slice 1" in find_cases(tmp_path).cases[0].error
 
 
-def test_a_mosaic_is_refused(tmp_path):
-    assert "Siemens mosaic" in failure(write_dicom(tmp_path / "a.dcm", HEAD[0], ImageType=["ORIGINAL", "M", "MOSAIC"]))
-
-
 @pytest.mark.parametrize("compression", [None, uid.RLELossless])
 def test_a_file_cut_anywhere_is_a_failed_case(tmp_path, compression):
     whole = write_dicom(tmp_path / "IM1", noise(8, 8), compression=compression).read_bytes()

@@ -14,7 +14,7 @@ from tests.data.helpers import assert_same_head, failure, read_all, read_one
 
 OWN_REFERENCE = (
     "ge_ascending ge_descending uih_t1_sagittal_slab philips_oblique_rescale philips_nonsquare_pixels "
-    "siemens_enhanced_multiframe"
+    "siemens_enhanced_multiframe siemens_mosaic"
 )
 REFERENCES = {
     **{name: [name] for name in OWN_REFERENCE.split()},
@@ -43,11 +43,8 @@ def test_dicom_matches_dcm2niix(formats, folder):
     assert_as_nibabel_reads(formats / "dicom" / folder, *references)
 
 
-@pytest.mark.parametrize(
-    ("folder", "cause"), [("ge_missing_slice", "gap of 10 mm"), ("siemens_mosaic", "a Siemens mo")]
-)
-def test_dicom_that_cannot_be_stacked_says_why(formats, folder, cause):
-    assert cause in failure(formats / "dicom" / folder)
+def test_a_missing_slice_is_named(formats):
+    assert "gap of 10 mm" in failure(formats / "dicom/ge_missing_slice")
 
 
 @pytest.mark.parametrize("entry", ["", "DICOMDIR"])

@@ -59,13 +59,18 @@ def write_edf(path, channels, rates):
 
 
 def write_dicom(path, pixels, compression=None, **tags):
-    """One file of (rows, columns) or (frames, rows, columns) integers. A tag given as None is left out."""
+    """One file of (rows, columns) or (frames, rows, columns) integers. A tag given as None is left out.
+
+    `private` maps (group, creator, element) to (VR, value).
+    """
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     bits = tags.pop("BitsStored", 8 * pixels.itemsize)
     dataset.set_pixel_data(np.ascontiguousarray(pixels), tags.pop("PhotometricInterpretation", "MONOCHROME2"), bits)
     defaults = {"SOPClassUID": MRImageStorage, "Modality": "MR", "SeriesInstanceUID": generate_uid(), **PATIENT}
+    for (group, creator, element), (kind, value) in tags.pop("private", {}).items():
+        dataset.private_block(group, creator, create=True).add_new(element, kind, value)
     for keyword, value in {**defaults, **tags}.items():
         if value is not None:
             setattr(dataset, keyword, value)

@@ -9,6 +9,7 @@ from monai.data import MetaTensor
 import monai_ood
 from monai_ood import InputError
 from monai_ood.data.finding import find_cases
+from monai_ood.data.formats import text
 from monai_ood.data.reading import read_case
 from monai_ood.eeg import aggregation, recording
 from tests.eeg.signals import NAMES, at_rate, background, with_burst, write_edf
@@ -122,15 +123,15 @@ def test_reading_in_pieces_changes_nothing(detector, suffix, tmp_path, monkeypat
     else:
         np.savetxt(path, ABNORMAL[::-1].T, header="O1 C4 C3", comments="")
     whole = detector.score(path)
-    monkeypatch.setattr(recording, "SMALL_FILE", 20_000)
+    monkeypatch.setattr(text, "CHUNK", 20_000)
+    path.touch()
     monkeypatch.setattr(aggregation, "VALUES_A_BATCH", 5000)
     np.testing.assert_allclose(detector.score(path).map, whole.map, atol=0.01)
 
 
-def test_a_span_of_an_edf_with_a_slow_channel_is_that_of_the_whole(tmp_path, monkeypatch):
+def test_a_span_of_an_edf_with_a_slow_channel_is_that_of_the_whole(tmp_path):
     edfio.Edf([edfio.EdfSignal(ABNORMAL[0], 100), edfio.EdfSignal(ABNORMAL[1, :1800], 30)]).write(tmp_path / "a.edf")
     (case,) = find_cases(tmp_path / "a.edf", signals=True).cases
-    monkeypatch.setattr(recording, "SMALL_FILE", 0)
     for start, stop in ((0, 77), (1234, 2345), (5900, 6000)):
         span = recording.open_recording(case).read(start, stop)
         np.testing.assert_allclose(span, read_case(case, 1).numpy()[:, start:stop], atol=1e-4)

@@ -1,12 +1,14 @@
 """One module for each family of formats, imported only when a file needs it.
 
-Each has `read_header(source) -> Header` and `decode(source, spatial_dims) -> Decoded`.
+Each has `read_header(source) -> Header`. Those of recordings have `open_signal(source) -> Signal`, and the others
+`decode(source, spatial_dims) -> Decoded`.
 """
 
 from importlib import import_module
 
 from monai_ood.data.case import Source
 from monai_ood.data.formats.common import Decoded, Header
+from monai_ood.data.formats.signals import Signal, signal_of
 
 IMAGE_SUFFIXES = {
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".webp"), "pictures"),
@@ -17,7 +19,13 @@ IMAGE_SUFFIXES = {
     ".npy": "arrays",
 }
 SLIDE_SUFFIXES = (".svs", ".ndpi", ".scn", ".mrxs", ".vms", ".vmu", ".bif", ".svslide")
-SIGNAL_SUFFIXES = {".edf": "edf", ".txt": "text", ".npy": "arrays"}
+SIGNAL_SUFFIXES = {
+    **dict.fromkeys((".edf", ".bdf", ".rec"), "edf"),
+    **dict.fromkeys((".vhdr", ".set", ".fif", ".fif.gz"), "mne_raw"),
+    **dict.fromkeys((".txt", ".csv", ".tsv"), "text"),
+    ".npy": "arrays",
+}
+RECORDINGS = ("edf", "mne_raw", "text")
 
 
 def suffix_of(name: str) -> str:
@@ -32,4 +40,12 @@ def read_header(source: Source) -> Header:
 
 
 def decode(source: Source, spatial_dims: int) -> Decoded:
+    if source.format in RECORDINGS:
+        return open_signal(source).decoded()
     return import_module(f"{__name__}.{source.format}").decode(source, spatial_dims)
+
+
+def open_signal(source: Source) -> Signal:
+    if source.format in RECORDINGS:
+        return import_module(f"{__name__}.{source.format}").open_signal(source)
+    return signal_of(decode(source, 1))  # a .npy file is only mapped

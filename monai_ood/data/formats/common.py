@@ -1,8 +1,9 @@
 """What every reader returns, and the checks that they share."""
 
+import errno
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from monai_ood.errors import InputError
 
 MAX_VOXELS = 2**31
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
+_BEST_COMPRESSION = 1032  # that zlib and gzip reach
+_NOT_FETCHED = "it is a git-annex link whose content was not fetched; run `datalad get` or `git annex get`"
 
 
 class UnreadableError(Exception):
@@ -22,9 +25,10 @@ class UnreadableError(Exception):
 class Header:
     shape: tuple[int, ...]
     spacing: tuple[float, ...] = ()  # in mm
-    volumes: int = 1
+    volumes: int = 1  # or the parts of a recording with breaks
     data_files: tuple[Path, ...] = ()  # where the voxels lie apart from the header
     sampling_rate: float | None = None
+    start_s: float = 0.0
 
     def details(self) -> dict[str, str]:
         details = {"shape": by(self.shape)}
@@ -32,6 +36,8 @@ class Header:
             details["spacing"] = "x".join(f"{step:.3g}" for step in self.spacing)
         if self.sampling_rate:
             details["sampling_rate"] = f"{self.sampling_rate:g}"
+        if self.start_s:
+            details["start_s"] = f"{self.start_s:g}"
         return details
 
 
@@ -68,8 +74,15 @@ def check_bytes(needed: int, present: int) -> None:
         raise UnreadableError(f"truncated: the header calls for {needed:,} bytes and the file has {present:,}")
 
 
+def check_compressed_bytes(needed: int, present: int) -> None:
+    if needed > _BEST_COMPRESSION * present:
+        raise UnreadableError(f"truncated: the header calls for {needed:,} bytes, more than the file can hold")
+
+
 def explain(error: Exception, path: Path | None = None) -> str:
     """The cause of a failure in one line."""
+    if isinstance(error, OSError) and path is not None and (cause := _bad_link(path)):
+        return cause
     if isinstance(error, FileNotFoundError):
         missing = Path(error.filename) if error.filename else path
         return "no such file" if missing == path else f"its file {missing} is missing"
@@ -77,12 +90,34 @@ def explain(error: Exception, path: Path | None = None) -> str:
         return "permission denied"
     if isinstance(error, MemoryError):
         return "there is not enough memory to read it"
-    if path is not None and path.is_file() and path.stat().st_size == 0:
-        return "the file is empty"
+    if path is not None and (cause := _no_content(path)):
+        return cause
     if isinstance(error, UnreadableError):
         return str(error)
     said = " ".join(str(error).split()) or type(error).__name__
     return f"truncated or damaged ({said[:200]})"
+
+
+def _bad_link(path: Path) -> str | None:
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            return "it is a link that leads back to itself"
+        if error.errno == errno.ENOENT and path.is_symlink():
+            target = path.readlink()
+            return _NOT_FETCHED if "annex" in target.parts else f"it is a link to {target}, and there is no such file"
+    return None
+
+
+def _no_content(path: Path) -> str | None:
+    """Version control leaves a few lines of text in the place of a large file."""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(32)
+        if start.startswith(b"version https://git-lfs"):
+            return "it is a Git LFS pointer whose content was not fetched; run `git lfs pull`"
+        return _NOT_FETCHED if start.startswith(b"/annex/objects/") else None if start else "the file is empty"
+    return None
 
 
 @contextmanager

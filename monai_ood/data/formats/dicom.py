@@ -13,7 +13,8 @@ from monai_ood.data.formats import dicom_jpeg
 from monai_ood.data.formats.colours import white_of, without_alpha
 from monai_ood.data.formats.common import Decoded, Header, UnreadableError, check_shape, explain, spacing_of
 from monai_ood.data.formats.dicom_header import Frame, frame_value, quietly
-from monai_ood.data.formats.dicom_stacks import affine_of
+from monai_ood.data.formats.dicom_padding import PADDING, fill_padding, is_padding
+from monai_ood.data.formats.dicom_stacks import affine_of, even_places
 
 
 def read_header(source: Source) -> Header:
@@ -21,7 +22,7 @@ def read_header(source: Source) -> Header:
     if len(frames) == 1:
         return Header(frames[0].size, frames[0].spacing)
     affine = affine_of(frames)
-    return Header((*frames[0].size[::-1], len(frames)), () if affine is None else spacing_of(affine))
+    return Header((*frames[0].size[::-1], len(even_places(frames))), () if affine is None else spacing_of(affine))
 
 
 def decode(source: Source, spatial_dims: int) -> Decoded:
@@ -35,9 +36,19 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
             which = f"{path.name}: " if len(source.files) > 1 else ""
             raise UnreadableError(which + explain(error, path)) from error
     values = np.stack([pictures[frame.path][frame.index] for frame in frames])
+    if values.dtype.kind == "f":
+        fill_padding(values, frames[0].in_hounsfield_units)
     if len(frames) == 1:
         return Decoded(values[0], white=white_of(values) if values.shape[1] == 3 else None)
-    return Decoded(values.transpose(1, 3, 2, 0), affine_of(frames))
+    return Decoded(_resampled(values, even_places(frames)).transpose(1, 3, 2, 0), affine_of(frames))
+
+
+def _resampled(slices: np.ndarray, places: np.ndarray) -> np.ndarray:
+    if places.dtype.kind == "i":
+        return slices
+    below = np.minimum(places.astype(int), len(slices) - 2)
+    shares = (places - below).astype(np.float32).reshape(-1, 1, 1, 1)
+    return (1 - shares) * slices[below] + shares * slices[below + 1]
 
 
 def _pictures(path: Path, indices: list[int]) -> dict[int, np.ndarray]:
@@ -64,11 +75,13 @@ def _real_values(stored: np.ndarray, dataset: Any, index: int) -> np.ndarray:
     if dataset.get("ModalityLUTSequence"):
         values = apply_modality_lut(stored, dataset)
         return (values if photometric != "MONOCHROME1" else _inverted(values, 8 * values.itemsize))[None]
+    padding = is_padding(stored, dataset)
     if photometric == "MONOCHROME1":
         stored = _inverted(stored, dataset.get("BitsStored", 0))
     slope = frame_value(dataset, index, "PixelValueTransformationSequence", "RescaleSlope") or 1
     intercept = frame_value(dataset, index, "PixelValueTransformationSequence", "RescaleIntercept") or 0
-    return (stored * float(slope) + float(intercept)).astype(np.float32)[None]
+    values = (stored * float(slope) + float(intercept)).astype(np.float32)
+    return (values if padding is None else np.where(padding, PADDING, values))[None]
 
 
 def _inverted(stored: np.ndarray, bits: int) -> np.ndarray:

@@ -6,12 +6,21 @@ Protocols vary between scanners, so the ranges are wide and the space between th
 import re
 
 LOCALISER = re.compile(r"locali[sz]er|scout|survey|3.?pl.*loc", re.IGNORECASE)
+# Their timing is that of other sequences, so only their name or image type tells them.
+BY_PURPOSE = (
+    ("fieldmap", re.compile(r"field.?map|b0.?map|(?<![a-z])fmap", re.IGNORECASE)),
+    ("asl", re.compile(r"(?<![a-z])(\d?dp?c|pc|[pc])?asl(?![a-z])|spin.?label", re.IGNORECASE)),
+    ("adc", re.compile(r"(?<![a-z])[de]?adc(?![a-z])|apparent.diffusion", re.IGNORECASE)),
+    ("dwi", re.compile(r"DIFFUSION")),
+    ("angio", re.compile(r"(?<![a-z])(tof|mra)(?![a-z])|angio", re.IGNORECASE)),
+    ("perfusion", re.compile(r"PERFUSION")),
+)
 BY_DESCRIPTION = (
     ("T1w", re.compile(r"(?<![a-z])t1(?!\d)|mp.?rage", re.IGNORECASE)),
     ("FLAIR", re.compile(r"flair|dark.?fluid", re.IGNORECASE)),
     ("T2starw", re.compile(r"t2.?(\*|star)|(?<![a-z])(swi|bold)(?![a-z])", re.IGNORECASE)),
     ("T2w", re.compile(r"(?<![a-z])t2(?!\d)", re.IGNORECASE)),
-    ("dwi", re.compile(r"(?<![a-z])(dwi|dti)(?![a-z])|diffusion", re.IGNORECASE)),
+    ("dwi", re.compile(r"(?<![a-z])(dwi|dti)|diffusion", re.IGNORECASE)),
 )
 
 
@@ -32,8 +41,10 @@ def sequence_of(
         return "localiser"
     if modality != "MR":
         return {"DX": "CR", "OT": "", "SC": ""}.get(modality, modality)
-    if "DIFFUSION" in image_type:
-        return "dwi"
+    if purpose := next((name for name, pattern in BY_PURPOSE if pattern.search(f"{description} {image_type}")), ""):
+        return purpose
+    if {"P", "PHASE"} & {*image_type.split()}:
+        return "phase"
     described = next((name for name, pattern in BY_DESCRIPTION if pattern.search(description)), "")
     if not repetition or not echo:
         return described
@@ -50,7 +61,7 @@ def _by_timing(technique: list[str], repetition: float, echo: float, inversion: 
         return "" if "IR" in technique and not inversion else "T2w"
     if "EP" in technique or (gradient_echo and echo >= 15):
         return "T2starw"
-    if echo <= 30 and (gradient_echo or repetition <= 1000 or "IR" in technique or (inversion or 0) >= 300):
+    if echo <= 30 and (repetition <= (3000 if gradient_echo else 1000) or "IR" in technique or (inversion or 0) >= 300):
         return "T1w"
     if echo <= 40 and repetition >= 1500 and described != "T1w" and ("SE" in technique or "SPIN" in technique):
         return "PDw"

@@ -19,6 +19,19 @@ from monai_ood.data.formats.common import UnreadableError, check_bytes, check_sh
 from monai_ood.data.formats.dicom_contrast import sequence_of
 
 PLACEHOLDER_ID = re.compile(r"0*|anon[a-z]*|unknown|none|null|n/?a|removed|de-?identified|x+", re.IGNORECASE)
+OVERLAYS = ("SEG", "RTDOSE")
+# Private tags, as (group, creator, element).
+_B_VALUES = (
+    (0x0019, "SIEMENS MR HEADER", 0x0C),
+    (0x0043, "GEMS_PARM_01", 0x39),
+    (0x2001, "Philips Imaging DD 001", 0x03),
+    (0x0065, "Image Private Header", 0x09),
+)
+_PHILIPS_VOLUME = (
+    *((0x2005, "Philips MR Imaging DD 005", element) for element in (0x12, 0x13, 0x29)),  # b-value, gradient, ASL label
+    (0x2001, "Philips Imaging DD 001", 0x08),  # phase
+)
+_UIH_SLICES_IN_GRID = (0x0065, "Image Private Header", 0x50)
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,11 @@ class Frame:
     spacing: tuple[float, ...]  # between rows, between columns
     orientation: tuple[float, ...]  # along a row, then down a column, in LPS
     position: tuple[float, ...]
-    order: tuple[Any, ...]  # sorts the frames at one position into volumes
+    thickness: float | None
+    in_hounsfield_units: bool
+    number: tuple[float, ...]  # its file's InstanceNumber, if it has one
+    order: tuple[Any, ...]  # its type, echo, time point and acquisition: they sort a series' volumes
+    weighting: tuple[Any, ...]  # what else differs between the frames at one position
 
     @property
     def placed(self) -> bool:
@@ -46,6 +63,8 @@ class DicomFile:
     details: dict[str, str]
     frames: tuple[Frame, ...]
     fault: str | None
+    is_tiled: bool = False  # its one picture holds all slices of a volume
+    is_overlay: bool = False  # drawn on a scan: a segmentation or a dose
 
 
 @contextmanager
@@ -97,14 +116,34 @@ def _summary(path: Path, dataset: Any, remaining: int) -> DicomFile:
     identity = study if PLACEHOLDER_ID.fullmatch(patient) else patient
     subject = f"patient-{hashlib.sha256(identity.encode()).hexdigest()[:16]}" if identity else None
     key = (subject or "", study, series or str(path.parent), number)
-    return DicomFile(path, key, number, subject, _details(dataset), frames, fault)
+    details = _details(dataset)
+    return DicomFile(path, key, number, subject, details, frames, fault, _is_tiled(dataset), _is_overlay(dataset))
+
+
+def _is_tiled(dataset: Any) -> bool:
+    """An enhanced file may still call itself a mosaic, with a frame for each slice."""
+    if "PerFrameFunctionalGroupsSequence" in dataset:
+        return False
+    kind = _text(dataset.get("ImageType"))
+    is_grid = _numbers(_private(dataset, *_UIH_SLICES_IN_GRID)) > (1,)
+    return "MOSAIC" in kind or is_grid or ("VFRAME" in kind and "ImagePositionPatient" not in dataset)
+
+
+def _is_overlay(dataset: Any) -> bool:
+    return dataset.get("Modality") in OVERLAYS or "SegmentSequence" in dataset
+
+
+def _private(dataset: Any, group: int, creator: str, element: int) -> Any:
+    try:
+        value = dataset.get_private_item(group, element, creator).value
+    except KeyError:
+        return None
+    return value.decode("latin-1") if isinstance(value, bytes) else value  # the file need not say what type it has
 
 
 def _checked_frame_count(dataset: Any, remaining: int) -> int:
     if not dataset.get("Rows") or not dataset.get("Columns"):
         raise UnreadableError("truncated, or not a DICOM image")
-    if "MOSAIC" in _text(dataset.get("ImageType")):
-        raise UnreadableError("it is a Siemens mosaic; convert it to NIfTI with dcm2niix")
     count = int(dataset.get("NumberOfFrames") or 1)
     shape = (count, dataset.Rows, dataset.Columns)
     check_shape(shape)
@@ -129,8 +168,14 @@ def _frame(path: Path, dataset: Any, index: int) -> Frame:
         numbers("MREchoSequence", "EffectiveEchoTime") or _numbers(dataset.get("EchoNumbers")),
         numbers("FrameContentSequence", "TemporalPositionIndex") or _numbers(dataset.get("TemporalPositionIdentifier")),
         _numbers(dataset.get("AcquisitionNumber")),
-        _numbers(dataset.get("InstanceNumber")),
-        index,
+    )
+    weighting = (
+        numbers("MRDiffusionSequence", "DiffusionBValue"),
+        _numbers(dataset.get("DiffusionGradientOrientation")),
+        _numbers(dataset.get("InversionTime")),
+        numbers("CardiacSynchronizationSequence", "NominalCardiacTriggerDelayTime")
+        or _numbers(dataset.get("TriggerTime")),
+        *(_text(_private(dataset, *tag)) for tag in _PHILIPS_VOLUME),
     )
     return Frame(
         path,
@@ -140,7 +185,11 @@ def _frame(path: Path, dataset: Any, index: int) -> Frame:
         spacing=numbers("PixelMeasuresSequence", "PixelSpacing"),
         orientation=numbers("PlaneOrientationSequence", "ImageOrientationPatient"),
         position=numbers("PlanePositionSequence", "ImagePositionPatient"),
+        thickness=next(iter(numbers("PixelMeasuresSequence", "SliceThickness")), None),
+        in_hounsfield_units=dataset.get("Modality") == "CT",
+        number=_numbers(dataset.get("InstanceNumber")),
         order=order,
+        weighting=weighting,
     )
 
 
@@ -159,13 +208,20 @@ def _details(dataset: Any) -> dict[str, str]:
         technique += " EP"
     image_type = _text(dataset.get("ImageType"))
     in_colour = dataset.get("SamplesPerPixel") == 3
+    b_values = [_numbers(_private(dataset, *tag))[:1] for tag in _B_VALUES]
+    frames = range(len(dataset.get("PerFrameFunctionalGroupsSequence") or [None]))
+    b_values += [_numbers(frame_value(dataset, index, "MRDiffusionSequence", "DiffusionBValue")) for index in frames]
+    if any(b_value % 1e9 > 0 for values in b_values for b_value in values):  # GE may add a billion
+        image_type += " DIFFUSION"
+    image_type += f" {_text(dataset.get('AcquisitionContrast'))}"
+    sequence = sequence_of(modality, description, image_type, in_colour, technique, repetition, echo, inversion)
     details = {
-        "description": description,
+        "description": f"{description} phase".strip() if sequence == "phase" else description,
         "modality": modality,
         "TR": f"{repetition:g}" if repetition else "",
         "TE": f"{echo:g}" if echo else "",
         "scanner": f"{_text(dataset.get('Manufacturer'))} {_text(dataset.get('ManufacturerModelName'))}".strip(),
-        "sequence": sequence_of(modality, description, image_type, in_colour, technique, repetition, echo, inversion),
+        "sequence": sequence,
     }
     return {key: value for key, value in details.items() if value}
 
@@ -176,6 +232,8 @@ def _text(value: Any) -> str:
 
 
 def _numbers(value: Any) -> tuple[float, ...]:
+    if value is None:
+        return ()
     try:
         numbers = tuple(map(float, _text(value).split()))
     except ValueError:

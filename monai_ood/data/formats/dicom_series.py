@@ -9,13 +9,15 @@ from monai_ood.data.case import Case, Found, Source, with_suffix
 from monai_ood.data.formats.common import UnreadableError
 from monai_ood.data.formats.dicom import read_header
 from monai_ood.data.formats.dicom_header import DicomFile, Frame, read_dicom_header
-from monai_ood.data.formats.dicom_stacks import volumes_of
+from monai_ood.data.formats.dicom_stacks import tiled_volumes, volumes_of
 
 
-def find_series(paths: list[Path]) -> Found:
+def find_series(paths: list[Path], overlays: bool) -> Found:
+    """Segmentations and doses are passed over, unless `overlays` asks for them."""
     by_series = defaultdict(list)
     for file in filter(None, map(read_dicom_header, paths)):
-        by_series[file.series].append(file)
+        if overlays or not file.is_overlay:
+            by_series[file.series].append(file)
     all_series = [part for files in by_series.values() for part in _copies_apart(files)]
     all_series.sort(key=lambda files: (_folder(files).parts, files[0].series_number.zfill(12)))
     cases = [case for files, name in zip(all_series, _names(all_series), strict=True) for case in _cases(files, name)]
@@ -58,15 +60,23 @@ def _cases(files: list[DicomFile], name: str) -> list[Case]:
     try:
         if broken := next((file for file in files if file.fault), None):
             raise UnreadableError(broken.fault if len(files) == 1 else f"{broken.path.name}: {broken.fault}")
-        volumes = volumes_of([frame for file in files for frame in file.frames])
+        frames = [frame for file in files for frame in file.frames]
+        volumes = tiled_volumes(frames) if first.is_tiled else volumes_of(frames)
     except UnreadableError as error:
         return [replace(whole, error=f"{name}: {error}")]
     by_path = {file.path: file for file in files}
+    # The first volume of a diffusion series has no weighting, and would pass for T2.
+    sequences = {file.details.get("sequence") for file in files}
+    weighted = {"sequence": "dwi"} if "dwi" in sequences and sequences <= {"dwi", "T2w", "T2starw", None} else {}
     cases = []
     for number, frames in enumerate(volumes, 1):
         source = Source("dicom", tuple(dict.fromkeys(frame.path for frame in frames)), content=tuple(frames))
         file = by_path[frames[0].path]
-        details = {**file.details, **read_header(source).details()}
+        details = file.details | weighted
+        if first.is_tiled:
+            source = Source("dicom_tiles", source.files)
+        else:
+            details |= read_header(source).details()
         own_name = name if len(volumes) == 1 else _volume_name(name, number, frames, file)
         cases.append(replace(whole, name=own_name, files=source.files, details=details, sources=(source,)))
     return cases

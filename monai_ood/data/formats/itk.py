@@ -10,14 +10,21 @@ import SimpleITK as sitk
 
 from monai_ood.data.case import Source
 from monai_ood.data.formats.colours import picture, without_alpha
-from monai_ood.data.formats.common import LPS_TO_RAS, Decoded, Header, UnreadableError, by, check_bytes, check_shape
+from monai_ood.data.formats.common import (
+    LPS_TO_RAS,
+    Decoded,
+    Header,
+    UnreadableError,
+    by,
+    check_bytes,
+    check_compressed_bytes,
+    check_shape,
+)
 
 HEADER_BYTES = 2**16
 DATA_FILE = re.compile(rb"^(?:ElementDataFile *=|data ?file:) *(?!LOCAL|LIST)([^\s%][^%\r\n]*?) *\r?$", re.I | re.M)
-PACKED_OR_SPLIT = re.compile(
-    rb"^(CompressedData *= *True|BinaryData *= *False|encoding: *(?!raw)\w|(ElementDataFile|data ?file).*(LIST|%))",
-    re.I | re.M,
-)
+PACKED = re.compile(rb"^(CompressedData *= *True|BinaryData *= *False|encoding: *(?!raw)\w)", re.I | re.M)
+SPLIT = re.compile(rb"^(ElementDataFile|data ?file).*(LIST|%)", re.I | re.M)
 
 
 def read_header(source: Source) -> Header:
@@ -59,8 +66,9 @@ def _open(path: Path) -> tuple[sitk.ImageFileReader, tuple[Path, ...]]:
     check_shape(shape)
     if reader.GetDimension() > 4:
         raise UnreadableError(f"it has {reader.GetDimension()} dimensions ({by(reader.GetSize())})")
-    if not PACKED_OR_SPLIT.search(text):
-        check_bytes(math.prod(shape) * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent(), present)
+    if not SPLIT.search(text):
+        check = check_compressed_bytes if PACKED.search(text) else check_bytes
+        check(math.prod(shape) * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent(), present)
     return reader, (voxels,) if named else ()
 
 

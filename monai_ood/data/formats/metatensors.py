@@ -34,7 +34,7 @@ def decode(source: Source, spatial_dims: int) -> Decoded:
     if "has_geometry" in meta or "sampling_rate" in meta:  # from `read_case`
         placed = affine if meta.get("has_geometry") else None
         facts = {name: meta.get(name) for name in ("white", "sampling_rate", "channel_names", "sixteen_bits")}
-        return Decoded(values, placed, **facts)
+        return Decoded(values, placed, **facts, microvolts=meta.get("microvolts", ()))
     stored_as = _format(tensor)
     if stored_as in (None, "arrays"):
         if stored_as and values.ndim > len(meta["spatial_shape"]) and len(values) == 1:
