@@ -29,6 +29,8 @@ def list_cases(
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    for remark in listing.remarks():
+        typer.echo(remark)
     passed = count(listing.passed_over, "other file")
     typer.echo(f"{count(len(listing.cases), 'case')}; {passed} passed over. Subjects: {listing.subject_source}")
 

@@ -54,8 +54,9 @@ def require_one_sequence(cases: Iterable[Case]) -> None:
         kinds.pop("", None)
     if len(kinds) < 2:
         return
-    ranked = sorted(kinds, key=lambda kind: (kind == "mask", -len(kinds[kind]), kind != "t1w"))
-    marks = [Counter(sorted(mark for mark, _ in kinds[kind])).most_common(1)[0][0] for kind in ranked]
+    commonest = {kind: Counter(sorted(mark for mark, _ in own)).most_common(1)[0] for kind, own in kinds.items()}
+    ranked = sorted(kinds, key=lambda kind: (kind == "mask", -commonest[kind][1], kind != "t1w"))
+    marks = [commonest[kind][0] for kind in ranked]
     also = {mark for kind in ranked[1:] for mark, title in kinds[kind] if _matches(title, marks[0])}
     pattern = "|".join(filter(None, [marks[0], *(f"^{mark}" for mark in sorted(also))]))
     mix = ", ".join(

@@ -51,13 +51,13 @@ def test_exif_and_tiff_orientations(tmp_path, orientation):
     assert describe(find_cases(png).cases[0])["shape"] == "{}x{}".format(*shown.shape[1:])
 
 
-@pytest.mark.parametrize("factor", [1, 16, 256, 257])
+@pytest.mark.parametrize(("factor", "white"), [(1, None), (16, None), (256, 65280), (257, 65535)])
 @pytest.mark.parametrize("suffix", ["png", "tif"])
-def test_sixteen_bit_colour_keeps_its_values_and_knows_its_white(tmp_path, suffix, factor):
+def test_sixteen_bit_colour_keeps_its_values_and_its_white_is_not_guessed(tmp_path, suffix, factor, white):
     stored = RGB.astype(np.uint16) * factor
     (imagecodecs if suffix == "png" else tifffile).imwrite(path := tmp_path / f"a.{suffix}", stored)
     image = read_one(path, 2)
-    assert np.array_equal(image, stored.transpose(2, 0, 1)) and image.meta["white"] == 255 * factor
+    assert np.array_equal(image, stored.transpose(2, 0, 1)) and image.meta["white"] == white
 
 
 def test_float_pictures_have_no_white(tmp_path):

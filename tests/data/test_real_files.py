@@ -118,7 +118,8 @@ def test_a_negative_background_and_a_mask_of_float_classes_survive(formats):
 def test_one_field_is_the_same_in_every_colour_encoding(formats, name, grey_levels):
     right = np.asarray(Image.open(formats / "images2d/blood_rgb.png")).transpose(2, 0, 1)
     image = read_one(formats / f"images2d/blood_{name}", 2)
-    assert np.abs(image.numpy() * 255 / image.meta["white"] - right).mean() <= grey_levels
+    white = image.meta["white"] or 255 * 16  # the 16-bit files hold 12 bits, and do not say so
+    assert np.abs(image.numpy() * 255 / white - right).mean() <= grey_levels
 
 
 @pytest.mark.parametrize("name", ["mr_gray16.png", "mr_gray16.tif"])

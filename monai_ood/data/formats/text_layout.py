@@ -12,7 +12,7 @@ from monai_ood.data.formats.common import UnreadableError
 from monai_ood.data.formats.signals import microvolts_in
 
 _ROWS_TO_SEE, _MOST_LINES = 100, 5000
-_FEWEST_FOR_A_RAMP = 16
+_FEWEST_ROWS = 16  # that tell what a column holds
 _MISSING = r"#[A-Z/0]+[!?]?|[-+]?(?i:nan?|n/a|null|none|inf)"
 _COMMENT = re.compile(r"\s*\"?(%|//|#(?!(N/A|NV|[A-Z/0]+[!?])([\s,;|\"]|$)))")  # #N/A and #DIV/0! are cells
 _NUMBER = re.compile(r"[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+−]?\d+)?")
@@ -21,6 +21,7 @@ _TIME = re.compile(r"t|(\w+[ _])?time\w*( .*)?|date.?time|zeit|s|secs?|seconds?|
 _COUNTER = re.compile(r"index|idx|n|nr\.?|no\.?|#|id|row|counter|samples?([ _]?(index|number|no\.?))?|unnamed: 0", re.I)
 _REMARK = re.compile(r"(label|class|subject|patient|trial|condition|stage|note|comment|annotation|date)s?", re.I)
 _UNIT = re.compile(r"(.*?)\s*[(\[](.*)[)\]]|(.+)[ _]([uµμmn]V|ms|us|s|sec)")
+_UNIT_ALONE = re.compile(r"\D{0,11}")
 _ELECTRODE = re.compile(r"(?<![A-Za-z])(Fp|AF|F[CT]?|CP?|TP?|PO?|O)(z|\d\d?)\b", re.I)
 _LABEL = re.compile(r"[^=:]*\d[^=:]*|[A-Z][^a-z=:]*z?|\w{1,2}z")
 _RATE = re.compile(r"(sampl\w*[ _]?(rate|freq\w*)|\bfs\b|\bs(rate|freq)\b)\D{0,12}(\d+(?:[.,]\d+)?) ?(k?)", re.I)
@@ -74,7 +75,7 @@ def layout_of(head: list[str]) -> Layout:
     body = [line for line in head if looks_like_samples(line)] or [line for line in head if line.strip()][1:]
     if not body:
         raise UnreadableError("it holds no samples")
-    body = body[len(body) // 2 :]  # titles hold numbers too
+    body = body[-max(_FEWEST_ROWS, len(body) // 2) :]  # titles hold numbers too
     delimiter = _delimiter(body, head)
     rows = [cells_of(line, delimiter) for line in head]
     first = _first_row(head, rows, [cells_of(line, delimiter) for line in body])
@@ -82,8 +83,8 @@ def layout_of(head: list[str]) -> Layout:
     samples = [row for line, row in zip(head[first:], rows[first:], strict=True) if _has_values(line, row, columns)]
     if len(samples) > 1 and _numbers_its_columns(samples[0], samples[1]):
         first, samples = first + 1, samples[1:]
-    titles, units = _header(head[:first], delimiter, columns)
     cells = [[row[column] for row in samples] for column in range(columns)]
+    titles, units = _header(head[:first], delimiter, cells)
     times, channels = _roles(cells, titles)
     if titles and any(titles[column].startswith("EXG Channel") for column in channels):  # OpenBCI adds other sensors
         channels = [column for column in channels if titles[column].startswith("EXG Channel")]
@@ -177,37 +178,43 @@ def _numbers_its_columns(row: list[str], following: list[str]) -> bool:
     return counted and (not row[0] or len(row) > 2 or (len(row) == 2 and not "".join(following).isdigit()))
 
 
-def _header(lines: list[str], delimiter: str | None, columns: int) -> tuple[list[str] | None, list[str]]:
+def _header(lines: list[str], delimiter: str | None, columns: list[list[str]]) -> tuple[list[str] | None, list[str]]:
     """Each column's name, if there are names, and its unit."""
-    units = [""] * columns
+    units = [""] * len(columns)
     for line in reversed(lines):
-        bare = line.lstrip("#%/ ") if is_comment(line) else line
-        readings = [cells_of(bare, mark) for mark in (delimiter, ",", "\t", ";", None)]
-        readings.append(re.findall(r"(?:EEG )?\S+(?: [(\[]\S+[)\]])?", bare))
-        if delimiter is None:
-            readings.append(re.split(r"\s{2,}", bare.strip()))
-        cells = next((cells for cells in readings if len(cells) == columns), None)
-        if cells is None and delimiter and len(readings[0]) == columns - 1 > 1:  # R leaves out the row names' title
-            cells = ["", *readings[0]]
+        cells = _one_for_each_column(line.lstrip("#%/ ") if is_comment(line) else line, delimiter, columns)
         if cells is None:
-            if len(_ELECTRODE.findall(bare)) > 1:
-                raise UnreadableError(
-                    f"it has {columns} columns, which do not match the names in '{bare.strip()[:60]}'"
-                )
             continue
-        if any(microvolts_in(cell.strip("()[]")) for cell in cells) and max(map(len, cells)) < 12 > 0 == _named(cells):
-            units = [cell.strip("()[]") for cell in cells]
+        bare = [cell.strip("()[]") for cell in cells]
+        if any(map(microvolts_in, bare)) and all(_UNIT_ALONE.fullmatch(cell) for cell in bare):
+            units = bare
         elif _are_names(cells, is_comment(line)):
-            split = [_UNIT.fullmatch(cell) for cell in cells]
-            names = [found[1] or found[3] or "" if found else cell for cell, found in zip(cells, split, strict=True)]
-            return names, [
-                found[2] or found[4] or "" if found else unit for unit, found in zip(units, split, strict=True)
-            ]
+            names, own_units = zip(*map(_name_and_unit, cells), strict=True)
+            return list(names), [own or below for own, below in zip(own_units, units, strict=True)]
     return None, units
 
 
-def _named(cells: list[str]) -> int:
-    return sum(any(map(str.isdigit, cell)) for cell in cells)
+def _one_for_each_column(line: str, delimiter: str | None, columns: list[list[str]]) -> list[str] | None:
+    """A header need not have the delimiter of the rows: NumPy writes whatever it is given."""
+    readings = [cells_of(line, mark) for mark in (delimiter, ",", "\t", ";", None)]
+    readings.append(re.findall(r"(?:EEG )?\S+(?: [(\[]\S+[)\]])?", line))
+    if delimiter is None:
+        readings.append(re.split(r"\s{2,}", line.strip()))
+    if not any(columns[-1]):  # the rows end with a delimiter
+        readings.insert(0, [*readings[0], ""])
+    elif readings[0][-1:] == [""]:  # only the header does
+        readings.insert(0, readings[0][:-1])
+    if _is_ramp(columns[0]):  # R gives its row numbers no title
+        readings.append(["", *readings[0]])
+    cells = next((cells for cells in readings if len(cells) == len(columns)), None)
+    if cells is None and len(_ELECTRODE.findall(line)) > 1:
+        raise UnreadableError(f"it has {len(columns)} columns, which do not match the names in '{line.strip()[:60]}'")
+    return cells
+
+
+def _name_and_unit(title: str) -> tuple[str, str]:
+    found = _UNIT.fullmatch(title)
+    return (found[1] or found[3] or "", found[2] or found[4] or "") if found else (title, "")
 
 
 def _are_names(cells: list[str], in_comment: bool) -> bool:
@@ -242,7 +249,7 @@ def _is_ramp(cells: list[str]) -> bool:
         steps = np.diff([float(cell.replace(",", ".")) for cell in cells])
     except ValueError:
         return False
-    return len(cells) >= _FEWEST_FOR_A_RAMP and bool((np.abs(steps - steps.mean()) < 0.5 * steps.mean()).all())
+    return len(cells) >= _FEWEST_ROWS and bool((np.abs(steps - steps.mean()) < 0.5 * steps.mean()).all())
 
 
 def _has_decimal_comma(cells: list[str]) -> bool:
