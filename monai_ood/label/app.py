@@ -7,7 +7,7 @@ from typing import Any
 from monailabel.interfaces.app import MONAILabelApp
 from monailabel.tasks.activelearning.random import Random
 
-from monai_ood.errors import InputError
+from monai_ood.label.catalogue import MODELS
 from monai_ood.label.inference import FindAnomalies
 from monai_ood.label.models import Models
 from monai_ood.label.ranking import MostAnomalousFirst, ScoreStudies
@@ -23,12 +23,12 @@ class OODApp(MONAILabelApp):
 
     def __init__(self, app_dir: str, studies: str, conf: dict[str, Any]) -> None:
         self.uploads = Path(conf["uploads"])
-        self.models = Models(Path(conf["model"]), Path(studies) / "ood_models", conf["device"], conf["trust_code"])
+        self.models = Models(Path(conf["model"]), Path(studies) / MODELS, conf["device"], conf["trust_code"])
         description = "Finds what is unlike the normal cases. Research software, not a medical device"
         super().__init__(app_dir, studies, conf, "MONAI OOD", description)
 
     def init_datastore(self) -> Studies:
-        return Studies(Path(self.studies))
+        return Studies(Path(self.studies), self.models.latest().detector.calibration.level == "volume")
 
     def init_infers(self) -> dict[str, Any]:
         return {NAME: FindAnomalies(self.models)}
@@ -45,9 +45,23 @@ class OODApp(MONAILabelApp):
     def infer(self, request: dict[str, Any], datastore: Any = None) -> dict[str, Any]:
         """MONAI Label would open any path that a client names."""
         image = request.get("image")
-        if not (isinstance(image, str) and (self.datastore().get_image_uri(image) or self._is_upload(image))):
-            raise InputError(f"there is no study or upload {image!r}")
+        if not (isinstance(image, str) and self._is_upload(image)):
+            self.datastore().study(str(image)).viewable()
         return super().infer(request, datastore)
+
+    def info(self) -> dict[str, Any]:
+        """The app's name is the only text of ours that 3D Slicer shows after a training."""
+        about = super().info()
+        outcome = about["train_stats"][NAME].get("outcome")
+        return about | ({"name": f"{self.name}. Last training: {outcome}"} if outcome else {})
+
+    def next_sample(self, request: dict[str, Any]) -> dict[str, Any]:
+        if sample := super().next_sample(request):
+            self.datastore().release(sample["id"])
+        return sample
+
+    def check_training(self, request: dict[str, Any]) -> None:
+        self._trainers[NAME].check(request.get(NAME) or request, self.datastore())
 
     def batch_infer(self, request: dict[str, Any], datastore: Any = None) -> dict[str, Any]:
         """By default MONAI Label shares the work among the GPUs, and divides by zero where there are none."""

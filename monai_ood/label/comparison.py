@@ -30,18 +30,24 @@ class Figures(NamedTuple):
     dice_of_labelled_studies: float | None
 
 
-def shortfalls(new: Detector, old: Detector, normal: Sequence[Case], abnormal: Sequence[Case]) -> list[str]:
-    """The figures that fell, in words. Neither model may have seen the cases, and both share their preprocessing."""
+def compare(new: Detector, old: Detector, normal: Sequence[Case], abnormal: Sequence[Case]) -> tuple[list[str], float]:
+    """The figures that fell, in words, and the Dice of the model to serve.
+
+    Neither model may have seen the cases, and both share their preprocessing.
+    """
     items = [old.preprocessing(old.preprocessing.read(case)).items for case in normal]
     spoiled = _with_lesions(old, items)
     now, before = (_figures(detector, normal, abnormal, items, spoiled) for detector in (new, old))
     # One false alarm more is chance.
     leeways = Figures(1 / len(normal) + 1e-9, _LEEWAY, _LEEWAY, 0, _LEEWAY)
-    return [
+    worse = [
         f"{name.replace('_', ' ')} fell from {was:.2f} to {is_:.2f}"
         for name, is_, was, leeway in zip(Figures._fields, now, before, leeways, strict=True)
         if is_ is not None and was is not None and is_ < was - (leeway or 0)
     ]
+    kept = before if worse else now
+    real = kept.dice_of_labelled_studies
+    return worse, (kept.dice_of_simulated_lesions or 0.0) if real is None else real
 
 
 def _with_lesions(detector: Detector, items: list[Tensor]) -> list[tuple[Tensor, Tensor]]:

@@ -6,14 +6,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import SimpleITK as sitk
 from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
 
-from monai_ood.data.formats.common import LPS_TO_RAS
 from monai_ood.errors import InputError
+from monai_ood.label.geometry import ViewerGrid
 from monai_ood.label.models import Models
-from monai_ood.report.map_files import write_image
+from monai_ood.label.uploads import require_self_contained
 from monai_ood.support.settings import flag
 
 LABELS = {"anomaly": 1}
@@ -35,19 +34,21 @@ class FindAnomalies(InferTask):
     def __call__(self, request: dict[str, Any]) -> tuple[str | None, dict[str, Any]]:
         extension = _choice(request, "result_extension", _EXTENSIONS)
         mask_type = _choice(request, "result_dtype", _MASK_TYPES) or "uint8"
-        model = self.models.latest()
-        result = model.score(Path(request["image"]), alpha=request.get("alpha"), group=request.get("group"))
+        model, study = self.models.latest(), Path(request["image"])
+        require_self_contained(study)
+        result = model.score(study, alpha=request.get("alpha"), group=request.get("group"))
         answer = model.describe(result)
         if result.map is None or result.mask is None:
             return None, answer
         answer |= {"label_names": LABELS, "map_threshold": result.map_threshold}
         answer["findings"] = [asdict(finding) for finding in result.findings]
         values = result.map if flag(request.get("map", False)) else result.mask.astype(mask_type)
-        stem = Path(tempfile.gettempdir(), uuid.uuid4().hex)  # a new file each time: the server deletes it once sent
-        if extension is None:
-            return str(write_image(stem, values, result.affine)), answer
-        sitk.WriteImage(_as_itk(values, result.affine), f"{stem}{extension}", flag(request.get("result_compress", 0)))
-        return f"{stem}{extension}", answer
+        placed = ViewerGrid(study, model.detector.preprocessing.read(result.case)).for_viewer(values)
+        extension = extension or (".nii.gz" if placed.GetDimension() == 3 else ".tif")
+        # A new file each time: the server deletes it once sent.
+        file = Path(tempfile.gettempdir(), uuid.uuid4().hex + extension)
+        sitk.WriteImage(placed, file, flag(request.get("result_compress", 0)))
+        return str(file), answer
 
 
 def _choice(request: dict[str, Any], name: str, choices: tuple[str, ...]) -> str | None:
@@ -55,14 +56,3 @@ def _choice(request: dict[str, Any], name: str, choices: tuple[str, ...]) -> str
     if value is not None and value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
     return value
-
-
-def _as_itk(values: np.ndarray, affine: np.ndarray | None) -> sitk.Image:
-    image = sitk.GetImageFromArray(values.T if values.ndim == 3 else values)
-    if affine is not None:
-        in_lps = np.linalg.solve(LPS_TO_RAS, affine)[:3]
-        spacing = np.linalg.norm(in_lps[:, :3], axis=0)
-        image.SetSpacing(spacing.tolist())
-        image.SetDirection((in_lps[:, :3] / spacing).ravel().tolist())
-        image.SetOrigin(in_lps[:, 3].tolist())
-    return image

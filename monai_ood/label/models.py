@@ -4,8 +4,8 @@ import hashlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from monai_ood.data.case import Case
 from monai_ood.errors import InputError
-from monai_ood.label.uploads import require_self_contained
 from monai_ood.model.detector import Detector
 from monai_ood.model.folder import RECIPE
 from monai_ood.model.result import Result
@@ -17,11 +17,10 @@ class Model(NamedTuple):
     version: str
     detector: Detector
 
-    def score(self, path: Path, alpha: Any = None, group: Any = None) -> Result:
-        require_self_contained(path)
-        result = self.detector.score(path, alpha, None if group is None else str(group))
+    def score(self, study: Path | Case, alpha: Any = None, group: Any = None) -> Result:
+        result = self.detector.score(study, alpha, None if group is None else str(group))
         if not isinstance(result, Result):
-            raise InputError(f"{path.name}: it holds {len(result):,} cases, and a study must be one")
+            raise InputError(f"{study.name}: it holds {len(result):,} cases, and a study must be one")
         return result
 
     def describe(self, result: Result) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import math
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -11,6 +10,7 @@ from monailabel.interfaces.tasks.scoring import ScoringMethod
 from monailabel.interfaces.tasks.strategy import Strategy
 
 from monai_ood.errors import InputError
+from monai_ood.label.catalogue import Study
 from monai_ood.label.models import Model, Models
 from monai_ood.label.studies import Studies
 from monai_ood.label.verdicts import has_normal_mark
@@ -24,7 +24,8 @@ _SAVE_EVERY = 5  # seconds
 def unscored(model: Model, studies: Studies) -> list[str]:
     """A score is kept until the model or the file changes."""
     infos = {name: studies.get_image_info(name) for name in studies.list_images()}
-    return [name for name, info in infos.items() if not _stamp(model, info).items() <= info.get(KEY, {}).items()]
+    stamps = {name: _stamp(model, studies.study(name), info) for name, info in infos.items()}
+    return [name for name, info in infos.items() if not stamps[name].items() <= info.get(KEY, {}).items()]
 
 
 def score_studies(model: Model, studies: Studies, wait: bool = True) -> int:
@@ -33,7 +34,7 @@ def score_studies(model: Model, studies: Studies, wait: bool = True) -> int:
         studies.catch_up()
         names, scored, saved_at = unscored(model, studies), {}, time.monotonic()
         for name in progress(names, "Scoring", "case"):
-            scored[name] = {KEY: _score(model, studies.get_image_info(name))}
+            scored[name] = {KEY: _score(model, studies.study(name), studies.get_image_info(name))}
             if name == names[-1] or time.monotonic() - saved_at > _SAVE_EVERY:
                 studies.update_images(scored)
                 scored, saved_at = {}, time.monotonic()
@@ -81,15 +82,13 @@ class MostAnomalousFirst(Strategy):
         return {"id": min(names, key=place), "unscored": len(waiting)} if names else None
 
 
-def _score(model: Model, info: dict[str, Any]) -> dict[str, Any]:
-    stamp = _stamp(model, info)
+def _score(model: Model, study: Study, info: dict[str, Any]) -> dict[str, Any]:
+    stamp = _stamp(model, study, info)
     try:
-        return {"status": OK, **model.describe(model.score(Path(info["path"]), group=info.get("group"))), **stamp}
+        return {"status": OK, **model.describe(model.score(study.case(), group=info.get("group"))), **stamp}
     except (InputError, OSError) as error:
         return {"status": str(error), **stamp}
 
 
-def _stamp(model: Model, info: dict[str, Any]) -> dict[str, Any]:
-    file = Path(info["path"])
-    stamp = f"{file.stat().st_size}-{file.stat().st_mtime_ns}" if file.exists() else None
-    return {"model_version": model.version, "file_version": stamp, "group": info.get("group")}
+def _stamp(model: Model, study: Study, info: dict[str, Any]) -> dict[str, Any]:
+    return {"model_version": model.version, "file_version": study.version(), "group": info.get("group")}

@@ -8,6 +8,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlencode
 
 import uvicorn
 from fastapi import Depends, FastAPI, Request
@@ -22,6 +23,8 @@ from monai_ood.label.ranking import unscored
 from monai_ood.support.console import count, say
 
 _TASKS = ("scoring", "train", "batch_infer")
+_UPLOADS = (("PUT", "/datastore/"), ("PUT", "/datastore/image"))
+_STUDY_KEYS = ("image", "label", "id")  # in a request's query
 
 
 def run(listener: socket.socket) -> None:
@@ -41,8 +44,9 @@ def run(listener: socket.socket) -> None:
 
 def _api(local_only: bool) -> FastAPI:
     api = FastAPI(title="MONAI Label", lifespan=_lifespan, dependencies=[Depends(_catch_up)])
-    for endpoints in (info, infer, batch_infer, train, activelearning, scoring, datastore, session):
+    for endpoints in (info, infer, batch_infer, activelearning, scoring, datastore, session):
         api.include_router(endpoints.router)
+    api.include_router(train.router, dependencies=[Depends(_check_training)])
     for kind in (InputError, MONAILabelException, json.JSONDecodeError):
         api.add_exception_handler(kind, _explain)
 
@@ -53,6 +57,15 @@ def _api(local_only: bool) -> FastAPI:
         foreign_name = local_only and not _is_loopback(request.url.hostname or "")
         if foreign_name or request.headers.get("origin", own_origin) != own_origin:
             return JSONResponse({"detail": "requests from other sites are refused"}, 403)
+        return await proceed(request)
+
+    @api.middleware("http")
+    async def name_uploads_by_their_ids(request: Request, proceed: Any) -> Any:
+        if (request.method, request.url.path) not in _UPLOADS:
+            meant_by = app_instance().datastore().meant_by
+            pairs = request.query_params.multi_items()
+            query = urlencode([(key, meant_by(value) if key in _STUDY_KEYS else value) for key, value in pairs])
+            request.scope["query_string"] = query.encode()
         return await proceed(request)
 
     return api
@@ -72,6 +85,12 @@ async def _lifespan(api: FastAPI) -> AsyncIterator[None]:
 
 async def _catch_up() -> None:
     app_instance().datastore().catch_up()
+
+
+async def _check_training(request: Request) -> None:
+    if request.method == "POST" and AsyncTask.status("train", check_if_running=True)[0] is None:
+        settings = json.loads(await request.body() or "{}")
+        app_instance().check_training(settings if isinstance(settings, dict) else {})
 
 
 def _explain(request: Request, error: Exception) -> JSONResponse:

@@ -1,7 +1,5 @@
 """The real server, driven by MONAI Label's own client. The tests share it, so the one that trains comes last."""
 
-import json
-import shutil
 import zipfile
 from pathlib import Path
 
@@ -14,6 +12,7 @@ from monailabel.client.client import MONAILabelClientException
 
 from monai_ood import Detector
 from monai_ood.data.phantoms import FIELD_OF_VIEW, phantom
+from tests.data.writers import write_dicom_series
 from tests.support import all_bytes
 
 AS_SLICER_ASKS = {"result_extension": ".nrrd", "result_dtype": "uint8"}
@@ -49,11 +48,10 @@ def test_a_one_sided_lesion_comes_back_on_its_side(side, stored, server, tmp_pat
     assert file.endswith(".nrrd") and mask.GetPixelID() == sitk.sitkUInt8
     for geometry in ("GetSize", "GetSpacing", "GetOrigin", "GetDirection"):
         assert getattr(mask, geometry)() == pytest.approx(getattr(original, geometry)(), abs=1e-4)
-    shapes = sitk.LabelShapeStatisticsImageFilter()
-    shapes.Execute(mask)
-    right_mm, truth = -shapes.GetCentroid(1)[0], np.argwhere(lesion)[:, 0].mean() * FIELD_OF_VIEW / 24
-    assert right_mm == pytest.approx(truth, abs=12)  # its mirror image lies 55 mm away
-    assert answer["findings"][0]["position"][0] == pytest.approx(truth, abs=12)
+    inside, mirrored = (np.argwhere(own) * FIELD_OF_VIEW / 24 * [-1, -1, 1] for own in (lesion, lesion[::-1]))
+    covered = [np.mean([mask[mask.TransformPhysicalPointToIndex(at)] for at in own]) for own in (inside, mirrored)]
+    assert covered[0] > 0.9 and covered[1] < 0.5
+    assert side * (answer["findings"][0]["position"][0] - FIELD_OF_VIEW * 23 / 48) > 10
 
 
 def _turn_to(axes):
@@ -119,9 +117,7 @@ def test_no_file_outside_the_studies_is_read(server, volumes, tmp_path):
 def test_no_file_of_the_users_is_written_or_deleted(server, tmp_path):
     scan = server.studies / "normal_001.nii.gz"
     other, before = str(server.studies / "normal_002.nii.gz"), scan.read_bytes()
-    assert "plain name" in refusal(server.client.upload_image, other, "../escaped")
     assert "plain name" in refusal(server.client.save_label, "normal_001", other, "..")
-    assert "already" in refusal(server.client.upload_image, other, "normal_001")
     assert server.request("DELETE", "/datastore/image?id=normal_001").status_code == 400
     assert server.request("DELETE", "/model/ood").status_code == 404
     with zipfile.ZipFile(archive := tmp_path / "a.zip", "w") as packed:
@@ -152,29 +148,58 @@ def test_masks_are_made_for_several_studies_without_a_gpu(server):
     assert all(nib.load(server.client.download_label(name, "original")).get_fdata().any() for name in names)
 
 
-def test_training_learns_from_the_marked_studies_and_leaves_the_first_model(server, volume_model, volumes, tmp_path):
-    nothing_marked = server.request("POST", "/train/ood?run_sync=true")
-    assert nothing_marked.status_code == 400 and "marked as normal" in nothing_marked.text
-    empty = save_volume(tmp_path / "empty.nii.gz", np.zeros((24, 24, 24), np.uint8))
-    for number, path in enumerate(sorted(volumes.glob("train/*"))[:15]):
-        if number % 2:
-            server.client.upload_image(str(path), f"new_{number}", {"normal": True})
-        else:
-            shutil.copy(path, server.studies / f"new_{number}.nii.gz")
+def test_slicer_uploads_runs_and_submits_under_its_own_name_for_a_volume(server, volumes):
+    """The plugin never reads the ID that an upload is given."""
+    node, stored = "5: t1_mprage", []
+    for number in (0, 1):
+        scan, outline = (volumes / f"{kind}/lesion/00{number}.nii.gz" for kind in ("test", "masks"))
+        stored.append(server.client.upload_image(str(scan), node)["image"])
+        answers = [server.client.infer("ood", name, dict(AS_SLICER_ASKS))[1] for name in (node, f"lesion_00{number}")]
+        assert answers[0]["score"] == answers[1]["score"]
+        server.client.save_label(node, str(outline), params={"label_info": [{"name": "anomaly", "idx": 1}]})
+    assert stored == ["5_ t1_mprage", "5_ t1_mprage (2)"]
+    for number, name in enumerate(stored):
+        for folder, kind in (("", "test"), ("labels/final", "masks")):
+            kept = server.studies / folder / f"{name}.nii.gz"
+            assert kept.read_bytes() == (volumes / f"{kind}/lesion/00{number}.nii.gz").read_bytes()
+
+
+def test_a_dicom_series_in_a_subfolder_is_served_as_one_file(server, volumes, tmp_path):
+    head = nib.load(volumes / "test/lesion/002.nii.gz")
+    write_dicom_series(server.studies / "site 1/series", np.asarray(head.dataobj).astype(np.uint16), head.affine)
+    sample = server.client.next_sample("most_anomalous", {})
+    assert (sample["id"], sample["name"]) == ("site 1/series", "site 1_series.nrrd")
+    assert server.request("GET", "/datastore/image?image=site+1%2Fseries").content == Path(sample["path"]).read_bytes()
+    file, answer = server.client.infer("ood", sample["id"], dict(AS_SLICER_ASKS))
+    assert answer["score"] == pytest.approx(server.client.infer("ood", "lesion_002", {})[1]["score"], rel=1e-4)
+    assert answer["score"] == pytest.approx(sample["ood"]["score"], rel=1e-4)
+    assert sitk.ReadImage(file).IsSameImageGeometryAs(sitk.ReadImage(sample["path"]))
+    server.client.save_label(sample["id"], file)
+    assert "final" in server.client.datastore()["objects"]["site 1/series"]["labels"]
+
+
+@pytest.mark.parametrize("trainer", ["ood", None])
+def test_a_training_that_cannot_succeed_does_not_start(trainer, server):
+    assert "24 normal subjects" in refusal(server.client.train_start, trainer, {})
+    assert server.request("GET", "/train/").status_code == 404
+
+
+def test_slicer_is_told_how_a_training_ended_and_the_first_model_is_left(server, volume_model, tmp_path):
+    empty, random = save_volume(tmp_path / "empty.nii.gz", np.zeros((24, 24, 24), np.uint8)), np.random.default_rng(9)
+    for number in range(15):
+        path = save_volume(tmp_path / "new.nii.gz", phantom(random, 24, 3)[0])
+        server.client.upload_image(path, f"new_{number}", {"normal": True} if number % 2 else None)
+        if not number % 2:
             server.client.save_label(f"new_{number}", empty)
-    server.request("PUT", "/datastore/image/info?image=lesion_000", data={"info": json.dumps({"normal": True})})
-    server.client.save_label("lesion_000", str(volumes / "masks/lesion/000.nii.gz"))
-    before = server.client.infer("ood", "lesion_000", {})[1]
+    assert "steps must be" in refusal(server.client.train_start, "ood", {"steps": "many", "alpha": 0.2})
 
     task = server.client.train_start("ood", {"steps": 2, "alpha": 0.2, "bundle_path": str(tmp_path)})
-    assert task["request"]["bundle_path"] != str(tmp_path)
+    assert task["request"]["bundle_path"] != str(tmp_path) and server.client.info()["train_stats"]["ood"]["epoch"] < 100
     assert (ended := server.finished("train"))["status"] == "DONE", ended["details"]
 
-    stats = server.client.info()["train_stats"]["ood"]
-    assert sum(stats["cases"].values()) == 15 and server.studies in Path(stats["model"]).parents
+    info = server.client.info()
+    stats = info["train_stats"]["ood"]
+    assert "held-out cases" in info["name"] and stats["replaced"] == (Path(stats["model"]) != volume_model)
     assert all_bytes(volume_model) == server.model_bytes
-    trained, after = Detector.load(stats["model"], "cpu"), server.client.infer("ood", "lesion_000", {})[1]
-    assert trained.network.channels == Detector.load(volume_model, "cpu").network.channels
-    assert after["score"] == pytest.approx(trained.score(server.studies / "lesion_000.nii.gz").score, rel=1e-4)
     versions = {item["image"]["info"]["ood"]["model_version"] for item in server.client.datastore()["objects"].values()}
-    assert versions == {after["model_version"]} != {before["model_version"]}
+    assert versions == {stats["model_version"]}

@@ -13,10 +13,11 @@ from monai_ood import InputError
 from monai_ood.data.finding import find_cases
 from monai_ood.label.inference import FindAnomalies
 from monai_ood.label.models import Models
-from monai_ood.label.normals import normal_cases
 from monai_ood.label.ranking import MostAnomalousFirst, score_studies
 from monai_ood.label.studies import Studies
-from monai_ood.label.training import TrainOnNormals
+from monai_ood.label.training import TrainOnVerdicts
+from monai_ood.label.verdicts import judged_cases
+from tests.data.writers import noise, write_dicom_series, write_picture
 
 REQUEST = {"strategy": "most_anomalous"}
 
@@ -76,7 +77,8 @@ def test_a_studys_info_overrules_an_empty_label_and_gives_its_subject(studies, t
     for name, info in (("a", {"subject": 7, "group": "GE"}), ("b v1.2", {"normal": False})):
         studies.save_label(name, str(tmp_path / "empty.png"), "final", {})
         studies.update_image_info(name, info)
-    assert [(case.files[0].name, case.subject, case.group) for case in normal_cases(studies)] == [("a.png", "7", "GE")]
+    normal, abnormal = judged_cases(studies, tmp_path)
+    assert [(case.files[0].name, case.subject, case.group) for case in normal + abnormal] == [("a.png", "7", "GE")]
 
 
 def test_training_opens_no_config_that_the_model_names(slice_model, studies, tmp_path):
@@ -85,4 +87,24 @@ def test_training_opens_no_config_that_the_model_names(slice_model, studies, tmp
     recipe["about"]["method"] = str(model / "configs/guard.yaml")
     (model / "recipe.json").write_text(json.dumps(recipe))
     with pytest.raises(InputError, match="not a shipped"):
-        TrainOnNormals(Models(model, tmp_path, "cpu", False))({}, studies)
+        TrainOnVerdicts(Models(model, tmp_path, "cpu", False))({}, studies)
+
+
+def test_an_upload_replaces_no_study_and_stays_in_the_folder(studies, slices):
+    before, other = (studies.folder / "a.png").read_bytes(), str(slices / "test/normal/001.png")
+    assert [studies.add_image(name, other, {}) for name in ("a", "a", "../up")] == ["a (2)", "a (2)", "_up"]
+    assert (studies.folder / "a.png").read_bytes() == before and (studies.folder / "_up.png").exists()
+    assert Studies(studies.folder).meant_by("a") == "a (2)"
+    studies.release("a")
+    assert studies.meant_by("a") == "a"
+
+
+def test_studies_are_found_at_any_depth_and_a_newcomer_takes_no_label(studies, slices):
+    studies.save_label("a", str(slices / "masks/lesion/000.png"), "final", {})
+    for name in ("a.bmp", "site/a.png"):
+        write_picture(studies.folder / name)
+    write_dicom_series(studies.folder / "site/scan", noise(4, 4, 2), suffix="")
+    studies.catch_up()
+    assert sorted(studies.list_images()) == ["a", "a.bmp", "b v1.2", "site/a", "site/scan"]
+    assert studies.get_labeled_images() == ["a"] and studies.get_image_uri("a").endswith("a.png")
+    assert {"site/scan/IM0", "site/scan/IM1"} < set(Studies(studies.folder, as_volumes=False).list_images())
