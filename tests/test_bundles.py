@@ -47,6 +47,7 @@ def test_the_bundles_differ_only_in_their_recipes():
     configs = [yaml.safe_load((bundle_folder(name) / "configs/train.yaml").read_text()) for name in bundle_names()]
     for config in configs:
         del config["train"]["dataset"]["spatial_dims"], config["train"]["trainer"]["about"]
+        config["train"]["dataset"].pop("cross_fit", None)
         config["train"]["trainer"].pop("augment_below", None)
     assert all(config[key] == configs[0][key] for config in configs for key in ("train", "initialize", "run"))
 
@@ -61,7 +62,7 @@ def test_every_bundles_model_passes_monais_tools(name, tmp_path):
     monai.bundle.verify_metadata(str(model / "configs/metadata.json"), str(tmp_path / "schema.json"))
     monai.bundle.ckpt_export(config_file=str(model / "configs/inference.json"), bundle_root=str(model))
     channels, *size = detector.about["image_shape"]
-    for shape in [size] if name in ("brain_mri_3d", "blood_cell") else [size, [side + 9 for side in size]]:
+    for shape in [size] if name in ("brain_mri_3d", "volume", "blood_cell") else [size, [side + 9 for side in size]]:
         images = torch.rand(3, channels, *shape)
         torch.testing.assert_close(torch.jit.load(model / "models/model.ts")(images), detector.network(images))
 
@@ -89,7 +90,9 @@ def test_ones_own_bundle_hands_its_files_down(through_monai, slices, tmp_path):
 
 
 def test_the_combined_score_is_the_bundles_own(slices):
-    assert isinstance(quick_fit(slices / "train", "brain_mri_2d", method="vae", score="combined").scorer, HeadScore)
+    assert isinstance(
+        quick_fit(slices / "train", "brain_mri_2d", method="vae", score="combined").scorer.members[0], HeadScore
+    )
 
 
 def test_the_order_of_the_handlers_does_not_matter(slice_model, slices, tmp_path):

@@ -30,7 +30,7 @@ def test_a_store_gives_back_what_it_took_within_and_beyond_its_budget(budget, mo
     for case in cases:
         kept.add(case)
         assert torch.equal(kept.case(0), cases[0])
-    assert all(map(torch.equal, kept.cases(), cases)) and kept.counts.tolist() == [1, 3, 2]
+    assert all(map(torch.equal, map(kept.case, range(3)), cases)) and kept.counts.tolist() == [1, 3, 2]
     assert torch.equal(torch.cat(list(kept.chunks())), torch.cat(cases))
     assert torch.equal(kept[torch.tensor([5, 0, 5])], torch.cat(cases)[[5, 0, 5]])
     assert (kept.file.name is None) == (budget > 1000)
@@ -60,7 +60,7 @@ CHANGES = {
     "removal": lambda data: (data / "003.png").unlink(),
     "setting": lambda data: {"overrides": {"preprocessing#longest_side": 24}},
     "seed": lambda data: {"seed": 1},
-    "damage": lambda data: os.truncate(next(data.parent.glob("cache/*/network.items")), 100),
+    "damage": lambda data: os.truncate(next(data.parent.glob("cache/*/normal.items")), 100),
 }
 
 

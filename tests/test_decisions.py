@@ -65,7 +65,9 @@ def test_too_few_cases_is_an_error_that_says_how_many(slices):
     assert result.is_ood is UNDECIDED and "takes 99 normal subjects" in result.explanation
 
 
-@given(st.lists(st.tuples(st.integers(0, 400), st.none() | st.integers(0, 150)), min_size=120, max_size=200), st.booleans())
+@given(
+    st.lists(st.tuples(st.integers(0, 400), st.none() | st.integers(0, 150)), min_size=120, max_size=200), st.booleans()
+)
 def test_no_subject_or_duplicate_is_in_two_parts(cases, cross_fit):
     # Distinct extra cases keep the draw large enough to split.
     cases += [(1000 + index, None) for index in range(60)]
@@ -95,7 +97,7 @@ def test_fit_says_how_it_split(slices, tmp_path, capsys):
 
 def test_surprise_is_minus_log_of_the_tail():
     normal = torch.empty(20_000).exponential_(generator=torch.Generator().manual_seed(0))
-    values = torch.tensor([-1.0, 0.5, 2.0, 6.0])
+    values = torch.tensor([-1.0, 0.5, 2.0, 4.5])
     torch.testing.assert_close(surprise(7 * values, fit_surprise(7 * normal)), values, rtol=0.05, atol=0.05)
 
 

@@ -1,4 +1,5 @@
 import warnings
+from functools import partial
 
 import pytest
 import torch
@@ -31,11 +32,12 @@ def test_the_pretend_card_refuses_what_a_real_one_would():
                 fault()
 
 
-def test_a_callers_precision_neither_moves_a_score_nor_is_lost(slice_model, slices, monkeypatch):
+def test_a_callers_precision_neither_moves_a_score_nor_is_lost(slice_model, slices, request):
     detector, picture = Detector.load(slice_model, "cpu"), slices / "test/lesion/000.png"
     plain = detector.score(picture)
-    monkeypatch.setattr(torch.backends, "fp32_precision", "tf32")
-    monkeypatch.setattr(torch.backends.mkldnn.matmul, "fp32_precision", "bf16")
+    for backend, precision in ((torch.backends.mkldnn.matmul, "bf16"), (torch.backends, "tf32")):
+        request.addfinalizer(partial(setattr, backend, "fp32_precision", backend.fp32_precision))
+        backend.fp32_precision = precision
     with torch.autocast("cpu"):
         reduced = detector.score(picture)
         assert reduced.score == plain.score and (reduced.map == plain.map).all() and torch.is_autocast_enabled("cpu")

@@ -154,7 +154,7 @@ def test_sequences_can_be_channels(volumes, tmp_path):
     paths = sorted((volumes / "train").iterdir())
     rows = [{"image": first, "image_2": second} for first, second in zip(paths, paths[::-1], strict=True)]
     detector = quick_fit(write_rows(tmp_path / "train.csv", rows), "brain_mri_3d", overrides={"batch_size": 2})
-    assert detector.network.in_channels == 2 and detector.score(np.stack([HEAD, HEAD])).map.shape == HEAD.shape
+    assert detector.about["image_shape"][0] == 2 and detector.score(np.stack([HEAD, HEAD])).map.shape == HEAD.shape
     with pytest.raises(InputError, match="it has 1 channels, and this model takes 2"):
         detector.score(HEAD)
 

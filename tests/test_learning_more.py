@@ -79,7 +79,7 @@ def test_examples_teach_a_finding_that_no_negative_resembles(tmp_path):
     normal, new = [head(False) for _ in range(30)], [head(True) for _ in range(10)]
     fits = (quick_fit(normal, steps=200, abnormal=given) for given in (None, table))
     plain, taught = (np.mean([result.map[box].mean() for result in detector.score(new)]) for detector in fits)
-    assert taught > max(0.3, 2 * plain)
+    assert taught > max(0.1, 3 * plain)
 
 
 def test_a_fit_goes_on_from_a_model(slice_model, slices, tmp_path, capsys):

@@ -15,6 +15,7 @@ from torch.utils.data import SubsetRandomSampler, TensorDataset
 import monai_ood
 from monai_ood import Detector, InputError
 from monai_ood.api import build_trainer
+from monai_ood.data.case import Case
 from monai_ood.data.finding import find_cases
 from monai_ood.data.reading import read_case
 from monai_ood.handlers import Calibrator
@@ -45,7 +46,7 @@ def test_dictionaries_datasets_and_loaders_give_the_model_that_files_give(slices
         quick_fit(given) for given in (data, Dataset(data), loaded, DataLoader(loaded, batch_size=7, shuffle=True))
     ]
     assert len({detector.score(new).score for detector in detectors}) == 1
-    assert all(detector.seen.has_subject("S3") for detector in detectors)
+    assert all(detector.seen.has_name(Case("", subject="S3")) for detector in detectors)
 
 
 def test_a_loaders_sampler_is_obeyed():
@@ -143,7 +144,7 @@ def test_a_supervised_trainer_ends_with_a_detector(slices, tmp_path):
     trainer.run()
     check_contract(trainer.detector, slices / "test", tmp_path, commands=True)
     noisy = np.random.default_rng(0).integers(0, 255, (32, 32), np.uint8)
-    assert trainer.detector.score(noisy).is_ood and trainer.detector.seen.has_subject("S0")
+    assert trainer.detector.score(noisy).is_ood and trainer.detector.seen.has_name(Case("", subject="S0"))
 
 
 def test_any_autoencoder_becomes_a_detector(slices, tmp_path):
@@ -179,6 +180,6 @@ def test_a_detector_holds_several_sources_trained_or_frozen(slices, tmp_path):
     }
     detector = monai_ood.fit(slices / "train", steps=20, device="cpu", overrides=overrides)
     check_contract(detector, slices / "test", tmp_path)
-    members = detector.network.members
+    members = detector.network.members[0].members  # of the first fold
     assert all(values.equal(before[name]) for name, values in members["frozen"].state_dict().items())
-    assert all(members[name].down[0][0].norm.num_batches_tracked == 20 for name in ("first", "second"))
+    assert all(members[name].down[0][0].norm.num_batches_tracked == 10 for name in ("first", "second"))

@@ -45,7 +45,7 @@ def detector():
 )
 def test_a_fault_is_named(fault, reason, detector):
     results = detector.score([image(fault(head)) for head in NEW[:3]])
-    assert [(result.reason, result.p_whole) for result in results] == [(reason, 0.05)] * 3
+    assert [(result.reason, result.p_whole) for result in results] == [(reason, pytest.approx(1 / 51))] * 3
 
 
 @pytest.mark.parametrize(("change", "place"), [(faults.cavity, faults.CHANGE), (faults.shifted_midline, (0, 0, 0))])

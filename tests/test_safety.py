@@ -66,7 +66,8 @@ def test_ones_own_network_loads_only_on_request(slices, tmp_path):
     with pytest.raises(InputError, match="trust_code"):
         Detector.load(tmp_path)
     loaded, case = Detector.load(tmp_path, "cpu", trust_code=True), slices / "test/normal/000.png"
-    assert isinstance(loaded.network, OwnNetwork) and loaded.score(case).score == fitted.score(case).score
+    assert isinstance(loaded.network.members[0], OwnNetwork)
+    assert loaded.score(case).score == fitted.score(case).score
 
 
 @pytest.mark.parametrize(

@@ -146,7 +146,8 @@ class TrainingSet:
 
         step = max(1, len(self.trained_on) // self.preprocessing.examples)
         if not self._is_fitted:
-            self.preprocessing.fit([image_at(i) for i in islice(self.trained_on[::step], self.preprocessing.examples)])
+            chosen = islice(self.trained_on[::step], self.preprocessing.examples)
+            self.preprocessing.fit([self.preprocessing.example(image_at(index)) for index in chosen])
         self.store = ItemStore()
         for index, case in enumerate(progress(self.cases, "Preparing", "case")):
             with self._noting_problems(), about(case.name):

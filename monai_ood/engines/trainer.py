@@ -210,7 +210,7 @@ class OODTrainer(Trainer):
             if context is not None and isinstance(network, VAE) and network.context:
                 network.context.fill(context)
                 if not network.vector_size:
-                    side = 8 * max(2, round(self.patch_mm / (self.dataset.preprocessing.pixel_mm() or 1) / 8))
+                    side = self.dataset.preprocessing.patch_side(self.patch_mm)
                     self._cut = Patches(network.context.values, side, self.patch_pixels)
         self.optimiser = Muon(self.network, self.learning_rate, self.precision)
         self._aim(OneProcess())

@@ -14,7 +14,7 @@ from monai_ood.model.detector import Detector
 from monai_ood.model.measuring import measure_cases
 from monai_ood.scores.findings import lesion_mask
 from monai_ood.transforms import Lesions, LocalCorruption
-from monai_ood.transforms.heads import Heads
+from monai_ood.transforms.scans import Scans
 
 _SIMULATED = 24  # cases with lesions
 _LEEWAY = 0.03  # what two equally good fits differ by
@@ -57,7 +57,7 @@ def _with_lesions(detector: Detector, items: list[Tensor]) -> list[tuple[Tensor,
         for number in range(_SIMULATED):
             own = items[number % len(items)].clone()
             images, context = preprocessing.unpacked(own)[0], preprocessing.context()
-            if isinstance(preprocessing, Heads):
+            if isinstance(preprocessing, Scans):
                 places = None if context is None else context[None, -1:]
                 changed, mask = Lesions(mass_presence=0.8)(images, preprocessing.pixel_mm(), places)
             else:

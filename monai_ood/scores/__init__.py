@@ -13,6 +13,7 @@ from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatisti
 from monai_ood.scores.shape import Beyond, Displaced, Missing
 from monai_ood.scores.sources import Sources
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
+from monai_ood.scores.volumes import VolumeScore
 
 __all__ = [
     "Anywhere",
@@ -44,4 +45,5 @@ __all__ = [
     "Statistics",
     "StatisticsInferer",
     "VAEStatistics",
+    "VolumeScore",
 ]

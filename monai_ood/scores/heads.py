@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from monai_ood.scores.acquisition import RARELY, acquisition, brightness
 from monai_ood.scores.combined import CombinedScore
 from monai_ood.scores.evidence import Atypical, Evidence, Large, Peak, Ruined
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
@@ -15,13 +16,10 @@ from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
 from monai_ood.scores.shape import Beyond, Displaced, Missing
 
-_RARELY = 0.03
 _HAS_SKULL = "It has a skull, and the model was fitted on skull-stripped brains."
 _LACKS_SKULL = "It is skull-stripped, and the model was fitted on whole heads."
-_STRIPES = "Stripes lie over it, from a spike in the raw signal."
-_BAND = "A narrow band is much noisier than its surroundings, as with a zipper artefact."
 _OUTLINE = "From slice to slice, its outline does not run as that of a head does."
-_Range = partial(OutOfRange, weight=_RARELY)
+_Range = partial(OutOfRange, weight=RARELY)
 
 
 def _skull(hidden: float) -> list[Evidence]:
@@ -32,37 +30,17 @@ def _skull(hidden: float) -> list[Evidence]:
     ]
 
 
-def _acquisition(weight: float) -> list[Evidence]:
-    """The tolerances of blur are what one linear interpolation costs, as in any reformatting."""
-    kind = partial(OutOfRange, weight=weight)
-    return [
-        kind("spike", resolution=0.05, reason="noise", says=_STRIPES),
-        kind("echo", resolution=0.002, reason="ghosting"),
-        kind("line_scatter", resolution=0.001, reason="motion"),
-        kind("line_steps", resolution=0.02, reason="motion"),
-        kind("noisy_planes", resolution=0.03, reason="noise", says=_BAND),
-        kind("snr", low=True, log=True, resolution=0.05, reason="noise"),
-        kind("air_noise", resolution=0.004, reason="noise"),
-        kind("fine_detail", low=True, resolution=0.1, tolerance=1.5, reason="blur"),
-        kind("sharpness", low=True, log=True, resolution=0.02, tolerance=0.25, reason="blur"),
-    ]
-
-
 def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
-    local = [Missing(weight=_RARELY), Beyond(weight=_RARELY), Peak(weight=0.8, steeper=3.0)]
+    local = [Missing(weight=RARELY), Beyond(weight=RARELY), Peak(weight=0.8, steeper=3.0)]
     local += [Displaced(weight=0.02), Displaced(one_sided=True, weight=0.05)]
     whole = [
         *_skull(0.55),
         _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
         _Range("coverage", low=True, resolution=0.001, reason="cut off"),
-        *_acquisition(_RARELY),
-        OffPattern(["contrast"], 0.007, weight=_RARELY, reason="contrast"),
-        OffPattern(["ramp"], 0.005, weight=0.7, reason="uneven brightness"),
-        OffPattern(["ramp", "shading"], 0.005, weight=0.05, reason="uneven brightness"),
-        OffPattern(
-            ["size"], 0.04, weight=_RARELY, says="Its size or proportions are unusual: check its voxel spacing."
-        ),
-        OffPattern(["spectrum_shape"], 0.03, weight=_RARELY),
+        *acquisition(RARELY),
+        *brightness(0.7),
+        OffPattern(["size"], 0.04, weight=RARELY, says="Its size or proportions are unusual: check its voxel spacing."),
+        OffPattern(["spectrum_shape"], 0.03, weight=RARELY),
     ]
     return local, whole
 
@@ -70,8 +48,8 @@ def _of_volumes() -> tuple[list[Evidence], list[Evidence]]:
 def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
     vague = [Peak("doubt", 0.01), Atypical(["spectrum"], 0.01)]
-    layout = [Beyond(weight=_RARELY), OffPattern(["outline"], 0.05, weight=_RARELY, says=_OUTLINE)]
-    return [Large("local")], [*_skull(0.65), *_acquisition(_RARELY / 10), Ruined(), *layout, *vague]
+    layout = [Beyond(weight=RARELY), OffPattern(["outline"], 0.05, weight=RARELY, says=_OUTLINE)]
+    return [Large("local")], [*_skull(0.65), *acquisition(RARELY / 10), Ruined(), *layout, *vague]
 
 
 @dataclass
@@ -85,13 +63,17 @@ class HeadScore(CombinedScore):
 
     def __post_init__(self) -> None:
         volumes = self.spatial_dims == 3
-        local, whole = _of_volumes() if volumes else _of_slices()
+        local, whole = self.usual_evidence()
         names, axes = (
             ["snr", "ghost_to_signal", *["coverage"] * volumes],
             ["lr", "ap", "si"] if volumes else ["ap", "lr"],
         )
         self.local, self.whole = self.local or local, self.whole or whole
         self.reported = self.reported or [NormalRanges(names, ["sharpness"], axes), ELBORatio(), INCPKLRatio()]
+
+    def usual_evidence(self) -> tuple[list[Evidence], list[Evidence]]:
+        """Local, and of the whole."""
+        return _of_volumes() if self.spatial_dims == 3 else _of_slices()
 
     def fit(self, reference: Reference) -> None:
         if not reference.measures:  # a preprocessing that takes none leaves the faults in the image

@@ -21,6 +21,9 @@ _SENTENCES = {
     "cut off": "Part of the anatomy lies outside the scan.",
     "contrast": "Its tissues differ in brightness from those of normal cases, as in another sequence.",
     "orientation": "It fits the normal cases better when it is turned: check the orientation in its header.",
+    "intensity scale": "Its values are in other units than those of normal cases: check its slope and intercept.",
+    "voxel spacing": "It fits the normal cases better at another size: check the voxel spacing in its header.",
+    "body part": "It shows other anatomy than normal cases do, or much more.",
     UNLIKE: "As a whole it is unlike the training set.",
 }
 REASONS = tuple(_SENTENCES)

@@ -10,6 +10,7 @@ from monai_ood.transforms.pictures import Pictures
 from monai_ood.transforms.preprocessing import Prepared, Preprocessing
 from monai_ood.transforms.simple import Simplification
 from monai_ood.transforms.sized_lesions import Lesions
+from monai_ood.transforms.volumes import Volumes
 
 __all__ = [
     "Augmentation",
@@ -24,4 +25,5 @@ __all__ = [
     "Preprocessing",
     "Simplification",
     "StructuredCorruption",
+    "Volumes",
 ]

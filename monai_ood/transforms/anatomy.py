@@ -35,12 +35,11 @@ def _abrupt_start(areas: Tensor) -> float:
     return first + int(growth.argmax()) - 0.5 if growth.max() > _CUT * areas.max() else -math.inf
 
 
-def anatomy(atlas: Atlas, head: Grid, placement: Placement, placed: Tensor) -> dict[str, Tensor]:
+def anatomy(atlas: Atlas, placement: Placement, placed: Tensor) -> dict[str, Tensor]:
     """`placed` is the head on the atlas's grid.
 
     Returns:
         coverage: the share of the brain and its surroundings that the scan reaches.
-        turned: how much better the head would fit if its axes were others.
         ramp, shading: the linear and the curved parts of its log brightness over the atlas's, per 80 mm.
         contrast: its mean brightness in each of five classes of the atlas's brightness.
         missing: the largest share of any neighbourhood in which tissue is expected and absent.
@@ -58,7 +57,6 @@ def anatomy(atlas: Atlas, head: Grid, placement: Placement, placed: Tensor) -> d
     grid = [max(3, side) for side in coarser(mean.shape, max(1, _SHAPE_MM / atlas.mm))]
     return {
         "coverage": 1 - ((1 - covered) * usual).sum()[None] / usual.sum().clamp(min=1),
-        "turned": torch.tensor([_turned(atlas, head, placement)]),
         "ramp": ramp[1:],
         "shading": shading[4:],
         "contrast": _contrast(atlas, even, covered),
@@ -80,8 +78,8 @@ def _contrast(atlas: Atlas, even: Tensor, covered: Tensor) -> Tensor:
     return torch.cat(means)
 
 
-def _turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
-    """Every other order and direction of the axes is tried roughly, and the likeliest one is fitted."""
+def turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
+    """How much better a head would fit if its axes were others. All are tried roughly, and the likeliest is fitted."""
     head = Grid(head.values[[0, -1]], head.mm)
     points = grid_points([_CUBE] * 3, _CUBE_MM)
     centre = (torch.tensor(centre_of(atlas.mean)) - (torch.tensor(atlas.mean.shape[1:]) - 1) / 2) * atlas.mm
@@ -92,10 +90,5 @@ def _turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
     likeness = [float((cube.permute(order).flip(flips) * target).sum()) for order, flips in turns]
     order, flips = turns[int(np.argmax(likeness))]
     matrix = torch.eye(3)[:, list(order)] * torch.tensor([-1 if axis in flips else 1 for axis in range(3)])
-
-    def fit_from(start: Tensor) -> float:
-        """Stretching can make a head fit that lies the wrong way round, so it has a price."""
-        affine, correlation = atlas.fit_affine(head, start, 2)
-        return correlation - 3 * float(torch.linalg.svdvals(affine[:, :3]).clamp(min=1e-3).log().var())
-
-    return max(0.0, fit_from(torch.column_stack([matrix, -matrix @ centre])) - fit_from(placement.affine))
+    other = torch.column_stack([matrix, -matrix @ centre])
+    return max(0.0, atlas.likeness(head, other) - atlas.likeness(head, placement.affine))

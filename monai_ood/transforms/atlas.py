@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -73,6 +73,10 @@ class Atlas:
     covered: Tensor
     mm: float
 
+    mirrored: ClassVar[bool] = True
+    # Where scans agree little, an affine map must not follow chance: it is held to its start, the more the worse it fits.
+    caution: ClassVar[float] = 0.0
+
     @classmethod
     def of(cls, heads: Sequence[Grid], size: Sequence[int]) -> "Atlas":
         """Average the heads, place each on the average, and repeat."""
@@ -90,7 +94,7 @@ class Atlas:
 
     @classmethod
     def _averaged(cls, placed: list[Tensor], mm: float) -> "Atlas":
-        heads = torch.stack([*placed, *(head.flip(1) for head in placed)])
+        heads = torch.stack([*placed, *(head.flip(1) for head in placed if cls.mirrored)])
         values, covered = heads[:, :-1], heads[:, -1:].clamp(0, 1)
         weights = covered / (covered.sum(0) + 0.1)
         mean = (values * weights).sum(0)
@@ -158,15 +162,24 @@ class Atlas:
 
     def place(self, head: Grid, deform: bool = True) -> Placement:
         head = Grid(head.values[[0, -1]], head.mm)
-        affine, _ = self.fit_affine(head, torch.eye(3, 4))
+        affine, _ = self.fit_affine(head, self.first_guess(head))
         still = Placement(affine, Grid(torch.zeros(3, *coarser(self.mean.shape[1:], 2)), 2 * self.mm))
         return self._fit_warp(head, still) if deform else still
+
+    def first_guess(self, head: Grid) -> Tensor:
+        return torch.eye(3, 4)
+
+    def likeness(self, head: Grid, start: Tensor) -> float:
+        """The correlation that a short fit reaches. Stretching can make the wrong thing fit, so it has a price."""
+        affine, correlation = self.fit_affine(head, start, 2)
+        return correlation - 3 * float(torch.linalg.svdvals(affine[:, :3]).clamp(min=1e-3).log().var())
 
     def fit_affine(self, head: Grid, affine: Tensor, stages: int = len(_AFFINE_STAGES)) -> tuple[Tensor, float]:
         """By Gauss–Newton steps, beside a ramp of brightness. Also gives the correlation that was reached."""
         chosen, trust = self._anchors
         points = self.points.flatten(1)[:, chosen]
         terms = torch.cat([points / _ARM, torch.ones_like(points[:1])])
+        held, gone = torch.tensor([1, 1, 1, 0.2] * 3 + [0] * 4), torch.zeros(16)
         for (width, steps), (target, slopes) in zip(_AFFINE_STAGES[:stages], self._targets, strict=False):
             soft = head.blurred(width).values
             source = Grid(torch.stack([soft[0] / soft[-1].clamp(min=0.3), head.values[-1]]), head.mm)
@@ -174,12 +187,15 @@ class Atlas:
             for _ in range(steps):
                 values, covered = source.at(moved(affine, points))
                 errors = target - values / (ramp @ terms).clamp(-2, 2).exp()
-                weighted = jacobian * (trust * covered**4 / (1 + (errors / 0.1) ** 2))
+                weights = trust * covered**4 / (1 + (errors / 0.1) ** 2)
+                weighted, pull = jacobian * weights, self.caution * (weights @ errors.square()) * held
                 normal = weighted @ jacobian.T
-                step = torch.linalg.solve(normal + torch.diag(0.01 * normal.diag() + 1e-4), weighted @ errors)
+                damped = normal + torch.diag(0.01 * normal.diag() + 1e-4 + pull)
+                step = torch.linalg.solve(damped, weighted @ errors - pull * gone)
                 # What is no head at all must not be stretched without end.
                 change = step[:12].view(3, 4).clamp(-8, 8) / torch.tensor([_ARM] * 3 + [1])
                 affine, ramp = affine + affine[:, :3] @ change, ramp - step[12:]
+                gone = gone + step.clamp(-8, 8)
         (one, both), (_, other) = torch.stack([target, values]).cov(correction=0, aweights=trust * covered + 1e-6)
         return affine, float(both / (one * other + 1e-12).sqrt())
 

@@ -12,11 +12,12 @@ from torch import Tensor
 from monai_ood.grids import resize
 from monai_ood.transforms.beyond import beyond
 from monai_ood.transforms.fields import blur_evenly
-from monai_ood.transforms.heads import Heads, field_of_view, quality_of
+from monai_ood.transforms.heads import Heads
 from monai_ood.transforms.intensity import TISSUE, centre_of, foreground, normalise_mri
 from monai_ood.transforms.orientation import VIEW, as_picture
 from monai_ood.transforms.preprocessing import Prepared
 from monai_ood.transforms.resampling import Window
+from monai_ood.transforms.scans import field_of_view, quality_of
 from monai_ood.transforms.skull import skull_share
 
 _LEAST_SNR = 5.0

@@ -66,7 +66,8 @@ class LocalCorruption:
         """Where regions are centred: deep in the anatomy, or else mostly on what stands out from the border."""
         if self.foreground is not None:
             return interior**6
-        border = torch.cat([small[..., 0].flatten(2), small[..., -1].flatten(2)], 2).median(2).values
+        # Unlike `median`, this repeats on a card.
+        border = torch.cat([small[..., 0].flatten(2), small[..., -1].flatten(2)], 2).quantile(0.5, 2)
         stands_out = (small - per_case(border, small)).abs().amax(1, keepdim=True) > 0.06
         return blur(stands_out.float(), spread) ** 4 + 0.03
 

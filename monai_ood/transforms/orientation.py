@@ -1,7 +1,8 @@
 """One axis order for every image, whatever order its file has."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -9,14 +10,22 @@ from monai.data import MetaTensor
 from nibabel import orientations
 from torch import Tensor
 
+from monai_ood.transforms.intensity import centre_of
+
 # The axes of a picture as radiologists view it: slices go up, rows to the back, columns to the patient's left.
 VIEW = "SPL"
 
 
-class Oriented(NamedTuple):
+@dataclass
+class Oriented:
     values: Tensor
     spacing: np.ndarray
     undo: Callable[[Tensor], Tensor]
+
+    @cached_property
+    def centre(self) -> list[float]:
+        """Of the tissue, in voxels, where the values are normalised."""
+        return centre_of(self.values)
 
 
 def orient(values: Tensor, affine: np.ndarray, axes: str = "RAS") -> Oriented:

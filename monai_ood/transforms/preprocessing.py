@@ -87,6 +87,10 @@ class Preprocessing(Part):
             raise InputError(f"it has {len(values)} channels, and this model takes {self.channels}")
         return values
 
+    def example(self, image: MetaTensor) -> MetaTensor:
+        """As much of an image as `fit` needs. All its examples are in memory at once."""
+        return image
+
     def fit(self, images: Sequence[MetaTensor]) -> None:
         raise NotImplementedError
 
@@ -100,6 +104,10 @@ class Preprocessing(Part):
     def pixel_mm(self) -> float | None:
         """The side of the network's pixels, where it is known."""
         return None
+
+    def patch_side(self, mm: float) -> int:
+        """Of the patches that a network with a context is trained on, in pixels."""
+        return 8 * max(2, round(mm / (self.pixel_mm() or 1) / 8))
 
     def context(self) -> Tensor | None:
         """What is normal at each place, for the network. Its last channel says where findings are looked for."""

@@ -33,7 +33,7 @@ def test_false_discoveries_are_controlled_where_alpha_alone_fails():
 def test_a_calibration_set_that_is_too_small_is_said_to_be():
     few, enough = (find_discoveries([1 / 20] * odd + [1] * (100 - odd), 0.1, 19) for odd in (49, 50))
     assert few.calibration_too_small and not any(few.flags) and sum(enough.flags) == few.fewest == 50
-    assert "too small" in few.statement() and "999 calibration cases" in few.statement()
+    assert "too small" in few.statement() and "999 normal subjects" in few.statement()
     assert "too small" not in enough.statement() + find_discoveries([0.5] * 10, 0.1, 99).statement()
 
 

@@ -39,17 +39,17 @@ def test_parts_of_one_recording_never_touch(two_minutes, alpha):
     data = loaded(two_minutes, alpha)
     spans = sorted(
         (data.cases[index].place[START], data.cases[index].place[STOP], part)
-        for part, indices in enumerate(data.split)
+        for part, indices in enumerate(data.split.folds[0])
         for index in indices
     )
     gaps = [later[0] - earlier[1] for earlier, later in pairwise(spans) if earlier[2] != later[2]]
     assert min(gaps) >= data.preprocessing.block // 2
-    assert len(data.split.calibration) >= 1 / alpha - 1
+    assert len(data.cases) >= 1 / alpha - 1
 
 
 def test_with_many_subjects_each_stays_in_one_part():
     data = loaded([background(60, seed, 1) for seed in range(12)])
-    parts = [{data.cases[index].name.partition("#")[0] for index in indices} for indices in data.split]
+    parts = [{data.cases[index].name.partition("#")[0] for index in indices} for indices in data.split.folds[0]]
     assert len(data.cases) > 12 and sum(map(len, parts)) == len(set.union(*parts)) == 12
 
 

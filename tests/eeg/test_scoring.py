@@ -61,13 +61,12 @@ def test_without_a_rate_times_are_in_samples(segment_detector, tmp_path):
     values = with_burst(background(60, 5, 1), 30, 15)
     (event,) = segment_detector.score(values).events
     assert event.onset_s is None and event.onset_sample == pytest.approx(3000, abs=512)
-    with pytest.warns(UserWarning, match="fitted without a sampling rate"):
-        (event,) = segment_detector.score(write_edf(tmp_path / "a.edf", values, names=["C3"])).events
-    assert event.onset_s == event.onset_sample / 100
+    with pytest.raises(InputError, match="fitted without a sampling rate"):
+        segment_detector.score(write_edf(tmp_path / "a.edf", values, names=["C3"]))
 
 
-def test_a_slower_recording_is_warned_about(detector, tmp_path):
-    with pytest.warns(UserWarning, match="lack the highest frequencies"):
+def test_a_slower_recording_is_refused(detector, tmp_path):
+    with pytest.raises(InputError, match="lacks the highest frequencies"):
         detector.score(write_edf(tmp_path / "a.edf", at_rate(ABNORMAL, 50), 50))
 
 

@@ -100,7 +100,7 @@ def test_each_process_of_a_distributed_run_has_its_own_table(detector, tmp_path,
 
 
 def test_a_wrong_setting_is_refused(detector, tmp_path):
-    with pytest.raises(InputError, match="alpha 0.001 needs"):
+    with pytest.raises(InputError, match="alpha 0.001 takes"):
         Guard(detector, alpha=0.001)
     with pytest.raises(InputError, match="no 'image' in the batch; it has 'img'"):
         guarded(OODGuardHandler(detector), [{"img": torch.rand(1, 1, 8, 8, 8)}])
