@@ -63,7 +63,7 @@ def abdomen(
         organ = within(centre + random.uniform(-4, 4, 3), radii * random.uniform(0.9, 1.1, 3)) + ragged < 1
         values[organ & (trunk < 0.95)] = units + random.normal(0, 8)
     values[(np.abs(trunk - 0.96) < 0.04) & (z > 20) & ((z + 0.4 * y) % 32 < 12)] = 400  # ribs
-    mask = lesion & (within((60, 10, 55) + random.uniform(-20, 20, 3), random.uniform(13, 22, 3)) < 1)
+    mask = lesion & (within(np.array([60, 10, 55]) + random.uniform(-20, 20, 3), random.uniform(13, 22, 3)) < 1)
     values[mask] = random.choice([20, 190])
     values = ndimage.gaussian_filter(values, 0.5) + random.normal(0, random.uniform(6, 14), values.shape)
     return nib.Nifti1Image(values.round().clip(-1024).astype(np.int16), np.diag([*spacing, 1])), mask

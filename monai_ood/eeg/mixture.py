@@ -11,6 +11,7 @@ from torch import Tensor
 
 from monai_ood.scores import Evidence, Reference, Statistics
 from monai_ood.scores.gaussians import distances
+from monai_ood.scores.surprise import fit_robust_surprise
 
 _ROWS_A_STATISTIC = 10  # that each component needs
 
@@ -42,6 +43,10 @@ class Mixture(Evidence):
         self.state["whiteners"] = (whiteners / scale[:, None]).float()
         self.state["log_shares"] = peaks.log_softmax(0).float()
         return self.value(reference.held_out)
+
+    def rescale(self, values: Tensor) -> None:
+        """A log has a light tail, which must not flatten: the oddest blocks would then all look alike."""
+        self.state["surprise"] = fit_robust_surprise(values, 0.01)
 
     def value(self, statistics: Statistics) -> Tensor:
         squares = distances(self._rows(statistics), self.state).square()

@@ -13,7 +13,7 @@ from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatisti
 from monai_ood.scores.shape import Beyond, Displaced, Missing
 from monai_ood.scores.sources import Sources
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
-from monai_ood.scores.volumes import VolumeScore
+from monai_ood.scores.volumes import Mistaken, VolumeScore
 
 __all__ = [
     "Anywhere",
@@ -32,6 +32,7 @@ __all__ = [
     "INCPKLRatio",
     "Large",
     "Missing",
+    "Mistaken",
     "NormalRanges",
     "OffPattern",
     "OutOfRange",

@@ -90,10 +90,12 @@ class OffPattern(Measured):
 
     Args:
         resolution: a change of any one of them by this much is never unusual.
+        ridge: shrinkage of their correlations.
     """
 
     names: Sequence[str]
     resolution: float = 0.0
+    ridge: float = 0.05
 
     steeper = 1.0
 
@@ -102,11 +104,11 @@ class OffPattern(Measured):
 
     def normal_values(self, reference: Reference) -> Tensor:
         rows = self._rows(reference.measures)
-        typical = held_out_distances([rows], 0.05, self.resolution)
+        typical = held_out_distances([rows], self.ridge, self.resolution)
         # The oddest normal cases would teach it to accept their faults.
         kept = typical <= 2 * typical.median()
-        self.state.update(fit_gaussians([rows[kept]], 0.05, self.resolution))
-        return held_out_distances([rows[kept]], 0.05, self.resolution)
+        self.state.update(fit_gaussians([rows[kept]], self.ridge, self.resolution))
+        return held_out_distances([rows[kept]], self.ridge, self.resolution)
 
     def value(self, statistics: Statistics) -> Tensor:
         return distances(self._rows(statistics), self.state)[:, 0]

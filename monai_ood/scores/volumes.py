@@ -1,7 +1,6 @@
 """The evidence that a volume of any anatomy is abnormal, spoiled, or not what its header says."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from monai_ood.scores.acquisition import RARELY, acquisition, brightness
 from monai_ood.scores.evidence import Evidence, Peak
@@ -10,7 +9,13 @@ from monai_ood.scores.ranges import OffPattern, OutOfRange
 from monai_ood.scores.reasons import SHAPE
 from monai_ood.scores.shape import Beyond, Displaced, Missing
 
-_Range = partial(OutOfRange, weight=RARELY)
+
+@dataclass(kw_only=True)
+class Mistaken(OutOfRange):
+    """A mistake in a header or a pipeline. It sets off most other evidence too, and must not be drowned by that."""
+
+    weight: float = RARELY
+    steeper = 4.0
 
 
 @dataclass
@@ -19,16 +24,19 @@ class VolumeScore(HeadScore):
 
     def usual_evidence(self) -> tuple[list[Evidence], list[Evidence]]:
         local = [Missing(weight=RARELY), Beyond(weight=RARELY), Peak(weight=0.8, steeper=3.0), Displaced(weight=0.1)]
+        local += [OffPattern(["form"], ridge=1.0, weight=1.5, reason=SHAPE)]
         whole = [
-            *(_Range("scale", low, resolution=0.01, tolerance=0.12, reason="intensity scale") for low in (False, True)),
-            _Range("turned", resolution=0.003, tolerance=0.02, reason="orientation"),
-            _Range("stretched", resolution=0.003, tolerance=0.02, reason="voxel spacing"),
-            _Range("unlike", resolution=0.05, tolerance=0.4, reason="body part"),
-            _Range("surplus", resolution=0.01, tolerance=0.1, reason="body part"),
-            _Range("coverage", low=True, resolution=0.001, reason="cut off"),
+            Mistaken("scale", resolution=0.01, tolerance=0.12, reason="intensity scale"),
+            Mistaken("scale", low=True, resolution=0.01, tolerance=0.12, reason="intensity scale"),
+            Mistaken("turned", resolution=0.04, tolerance=0.3, reason="orientation"),
+            Mistaken("stretched", resolution=0.04, tolerance=0.3, reason="voxel spacing"),
+            Mistaken("coverage", low=True, resolution=0.01, tolerance=0.15, reason="cut off"),
+            Mistaken("unlike", resolution=0.05, tolerance=0.8, reason="body part"),
+            Mistaken("surplus", resolution=0.02, tolerance=0.15, reason="body part"),
+            OutOfRange("coverage", low=True, resolution=0.001, weight=RARELY, reason="cut off"),
             *acquisition(RARELY),
             *brightness(0.5),
-            OffPattern(["size"], 0.02, weight=0.5, reason=SHAPE),
+            OffPattern(["size"], 0.01, weight=0.2, reason=SHAPE),
             OffPattern(["spectrum_shape"], 0.03, weight=RARELY),
         ]
         return local, whole

@@ -74,7 +74,7 @@ class Atlas:
     mm: float
 
     mirrored: ClassVar[bool] = True
-    # Where scans agree little, an affine map must not follow chance: it is held to its start, the more the worse it fits.
+    # Holds an affine map to its start, the more the worse it fits. Where scans agree little, it would follow chance.
     caution: ClassVar[float] = 0.0
 
     @classmethod

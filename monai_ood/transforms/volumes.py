@@ -1,5 +1,6 @@
 """Preprocessing for any CT, MRI or PET."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,8 @@ _HEAD_MM = 210.0  # the side of a cube as large as a head's box
 _PATCH_MM = 80.0
 _MOST_VOXELS, _OF_AN_EXAMPLE = 12_000_000, 4_000_000  # larger scans are averaged down first
 _QUALITY_SIDE = 256  # voxels about the centre
-_SMALL = 48
+_FAR_WORSE = 2.0  # in the log of what a fit leaves unexplained
+_SMALL, _FORM_CELLS = 48, 5
 
 
 @dataclass
@@ -64,6 +66,8 @@ class Volumes(AlignedVolumes):
         images = self.usable(images)
         self._fit_intensities([self.with_channels(image.as_tensor()) for image in images])
         bodies = [self._in_mm(image, "RAS") for image in images]
+        # Thick slices are not blown up: the grid has about as many voxels as the scans.
+        self.finest = self.finest or float(np.median([body.spacing.prod() ** (1 / 3) for body in bodies]))
         self.fit_grid(bodies, 1.05 * field_of_view(bodies, 1))
         self.zoom = self.zoom or round(_HEAD_MM / float(field_of_view(bodies, 0.5).prod()) ** (1 / 3), 3)
         self.patch = self.patch or super().patch_side(_PATCH_MM)
@@ -71,7 +75,7 @@ class Volumes(AlignedVolumes):
         self.fit_alignment(bodies)
         if self.alignment == "atlas":
             self.state["extents"] = torch.from_numpy(np.median([_extents(body) for body in bodies], 0))
-            self.state["usual_likeness"] = torch.tensor([self._likeness(body) for body in bodies]).quantile(0.1)
+            self.state["usually_unlike"] = torch.tensor([_unlike(self._likeness(body)) for body in bodies]).median()
         self._say_plan()
 
     def __call__(self, image: MetaTensor) -> Prepared:
@@ -103,22 +107,27 @@ class Volumes(AlignedVolumes):
         return torch.where(fixed | fixed[0], values, values / shading)
 
     def own_measures(self, head: Oriented, coarse: Grid, placement: Placement) -> dict[str, Tensor]:
-        """`turned` and `stretched` count only where the other pose fits about as well as normal scans do."""
+        """`turned` and `stretched` say how much better another pose fits, if about as well as normal scans do."""
         atlas, first = self._atlas, Grid(coarse.values[[0, -1]], coarse.mm)
         assert isinstance(atlas, BodyAtlas)
-        likeness = atlas.likeness(first, placement.affine)
-        to_beat = max(likeness, 2 * self.state["usual_likeness"].item() - 1)
-        small = _small(head)
+        unlike, small = _unlike(atlas.likeness(first, placement.affine)), _small(head)
+
+        def gain(likeness: float) -> float:
+            plausible = np.clip(_FAR_WORSE + self.state["usually_unlike"].item() - _unlike(likeness), 0, 1)
+            return max(0, unlike - _unlike(likeness)) * plausible
+
         factors = self.state["extents"].numpy() / _extents(small)
         guesses = (factors, np.median(factors), np.array([*factors[:2], 1]))
         stretched = max(self._likeness(replace(small, spacing=small.spacing * own)) for own in guesses)
         measures = {
-            "turned": max(0, atlas.likeness_if_turned(first) - to_beat),
-            "stretched": max(0, stretched - to_beat) * min(1, np.abs(np.log(factors)).max() / 0.3) ** 2,
-            "unlike": np.log(max(1e-3, 1 - likeness)),
+            "turned": gain(atlas.likeness_if_turned(first)),
+            "stretched": gain(stretched) * min(1, np.abs(np.log(factors)).max() / 0.3) ** 2,
+            "unlike": unlike,
             "surplus": self._surplus(small, head, placement),
         }
-        return {name: torch.tensor([value], dtype=torch.float32) for name, value in measures.items()}
+        warp = placement.warp.values[None]
+        form = shrink(warp * shrink(atlas.core[None, None], warp.shape[2:]), [_FORM_CELLS] * 3).flatten()
+        return {name: torch.tensor([value], dtype=torch.float32) for name, value in measures.items()} | {"form": form}
 
     @property
     def _absolute(self) -> list[bool]:
@@ -192,6 +201,10 @@ def _averaged(image: MetaTensor, voxels: int) -> MetaTensor:
     between[:3, 3] = (shape / size - 1) / 2
     values = shrink(image.as_tensor()[None], size.tolist())[0]
     return MetaTensor(values, meta=image.meta | {"affine": torch.from_numpy(affine @ between)})
+
+
+def _unlike(likeness: float) -> float:
+    return math.log(max(1e-3, 1 - likeness))
 
 
 def _small(body: Oriented) -> Oriented:
