@@ -46,7 +46,7 @@ def test_the_bundles_differ_only_in_their_recipes():
     """MONAI wants a training config whole, so each repeats the wiring. It must stay the same wiring."""
     configs = [yaml.safe_load((bundle_folder(name) / "configs/train.yaml").read_text()) for name in bundle_names()]
     for config in configs:
-        del config["train"]["dataset"]["spatial_dims"], config["train"]["trainer"]["about"]
+        del config["train"]["dataset"]["spatial_dims"], config["train"]["inferer"], config["train"]["trainer"]["about"]
         config["train"]["dataset"].pop("cross_fit", None)
         config["train"]["trainer"].pop("augment_below", None)
     assert all(config[key] == configs[0][key] for config in configs for key in ("train", "initialize", "run"))

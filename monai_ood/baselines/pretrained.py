@@ -1,93 +1,37 @@
-"""Features of a pretrained DINOv2 (Oquab et al., 2023).
+"""Nearest neighbours among the patches of a frozen DINOv2, after AnomalyDINO (Damm et al., 2025)."""
 
-The layers are torch's own: once `transformers` is installed, every import of MONAI imports it too.
-"""
-
-import json
-import math
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from monai_ood.errors import InputError
-from monai_ood.parts import Part
+from monai_ood.grids import enlarge
+from monai_ood.networks.dino import DinoFeatures, load_dino
+from monai_ood.scores import Statistics, StatisticsInferer
+from monai_ood.scores.statistics import peak_of
 
-_IMAGENET_MEAN, _IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-_EPSILON = 1e-6
-
-
-class DinoFeatures(nn.Module, Part):
-    """The class token of a frozen vision transformer, at unit length. A picture becomes `grid` patches a side."""
-
-    def __init__(self, width: int, depth: int, heads: int, patch: int, grid: int) -> None:
-        super().__init__()
-        self.width, self.depth, self.heads, self.patch, self.grid = width, depth, heads, patch, grid
-        self.embed = nn.Conv2d(3, width, patch, patch)
-        self.tokens = nn.Parameter(torch.zeros(1, 1 + grid**2, width))  # the class token, and each patch's position
-        self.layers = nn.Sequential(
-            *(
-                nn.TransformerEncoderLayer(
-                    width, heads, 4 * width, 0, "gelu", _EPSILON, batch_first=True, norm_first=True
-                )
-                for _ in range(depth)
-            )
-        )
-        self.norm = nn.LayerNorm(width, _EPSILON)
-        self.requires_grad_(False)
-
-    def forward(self, images: Tensor) -> Tensor:
-        if images.ndim != 4 or images.shape[1] not in (1, 3):
-            raise InputError("pretrained features take grey or RGB pictures, or the slices of a volume")
-        mean, std = images.new_tensor([_IMAGENET_MEAN, _IMAGENET_STD])[..., None, None]
-        enlarged = functional.interpolate((images - mean) / std, self.patch * self.grid, mode="bicubic", antialias=True)
-        tokens = self.tokens + functional.pad(self.embed(enlarged).flatten(2).mT, (0, 0, 1, 0))
-        return functional.normalize(self.norm(self.layers(tokens)[:, 0]))
+__all__ = ["NearestPatches", "load_dino"]
 
 
-def load_dino(source: str = "facebook/dinov2-small", grid: int = 16) -> DinoFeatures:
-    """`source` is a Hugging Face name, or a folder with its config.json and model.safetensors.
+@dataclass
+class NearestPatches(StatisticsInferer):
+    """The map is each patch's cosine distance to the nearest of `patches` training patches; `local` is its top 1%."""
 
-    Only a fit calls this. A saved model holds the weights, so that opening it downloads nothing.
-    """
-    try:
-        from huggingface_hub import hf_hub_download
-        from safetensors.torch import load_file
-    except ImportError as error:
-        raise InputError("pretrained features need an extra: pip install 'monai-ood[pretrained]'") from error
+    patches: int = 40_000
+    keeps_training_data = True
 
-    def file(name: str) -> Path:
-        return Path(source, name) if Path(source).is_dir() else Path(hf_hub_download(source, name))
+    def fit(self, training: Iterable[Tensor], network: DinoFeatures) -> None:
+        kept, draws = torch.empty(0, network.width), torch.empty(0)
+        for batch in training:
+            kept = torch.cat([kept, network.final(batch)[:, 1:].flatten(0, 1).cpu()])
+            draws, chosen = torch.cat([draws, torch.rand(len(kept) - len(draws))]).topk(min(self.patches, len(kept)))
+            kept = kept[chosen]
+        self.state["patches"] = kept
 
-    try:
-        config = json.loads(file("config.json").read_bytes())
-        sizes = [config[key] for key in ("hidden_size", "num_hidden_layers", "num_attention_heads", "patch_size")]
-        network = DinoFeatures(*sizes, grid=grid)  # type: ignore[misc]
-        network.load_state_dict(_renamed(load_file(file("model.safetensors")), network.depth, grid))
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
-        raise InputError(f"{source}: no DINOv2 model could be read from it ({cause})") from None
-    return network
-
-
-def _renamed(given: Mapping[str, Tensor], depth: int, grid: int) -> dict[str, Tensor]:
-    positions = given["embeddings.position_embeddings"]
-    square = positions[:, 1:].mT.unflatten(2, (math.isqrt(positions.shape[1] - 1), -1))
-    resized = functional.interpolate(square, grid, mode="bicubic").flatten(2).mT
-    weights = {"tokens": torch.cat([positions[:, :1] + given["embeddings.cls_token"], resized], 1)}
-    for kind in ("weight", "bias"):
-        weights[f"embed.{kind}"] = given[f"embeddings.patch_embeddings.projection.{kind}"]
-        weights[f"norm.{kind}"] = given[f"layernorm.{kind}"]
-        for index in range(depth):
-            old, new = f"encoder.layer.{index}", f"layers.{index}"
-            projections = [given[f"{old}.attention.attention.{name}.{kind}"] for name in ("query", "key", "value")]
-            weights[f"{new}.self_attn.in_proj_{kind}"] = torch.cat(projections)
-            for ours, theirs in (("norm1", "norm1"), ("norm2", "norm2"), ("linear1", "mlp.fc1")):
-                weights[f"{new}.{ours}.{kind}"] = given[f"{old}.{theirs}.{kind}"]
-            # torch's layer has no scale after each branch, so it goes into the branch's last weights.
-            for ours, theirs, scale in (("self_attn.out_proj", "attention.output.dense", 1), ("linear2", "mlp.fc2", 2)):
-                last, factor = given[f"{old}.{theirs}.{kind}"], given[f"{old}.layer_scale{scale}.lambda1"]
-                weights[f"{new}.{ours}.{kind}"] = last * (factor[:, None] if kind == "weight" else factor)
-    return weights
+    def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
+        known = self.state["patches"].to(inputs.device)
+        distances = torch.stack([1 - (own[1:] @ known.T).amax(1) for own in network.final(inputs)])
+        maps = distances.view(-1, 1, network.grid, network.grid)
+        return {"local": peak_of(maps, 0.01), "map": enlarge(maps, inputs.shape[2:])}

@@ -22,12 +22,18 @@ class Run:
         folder: the task's folder, by default its name.
         train: the training data within it; by default `train.csv`, or else `train/`.
         cases: train on only this many cases, drawn at random.
+        subjects: train on only this range of the subjects, in a random order: `[0, 30]`, or `[30, null]`.
+        examples: also learn from so many abnormal cases of the `tune` half, drawn at random.
+        shown: the kinds that those are drawn from; by default all.
+        start: go on from the model of this method of the same task, which must come earlier.
+        generated: the task is generated CTs of the abdomen, and needs no folder.
         simple: simple sets, relative to the task's folder.
         kinds: test only on these abnormal kinds.
         changes: also test on these simulated changes of the normal test heads.
         reasons: the right reason for a flag, by kind.
         set: overrides of the bundle's config.
         published: figures to show beside the measured ones, by kind: `{mnist: {auroc: 0.97}}`.
+        pooled: also give a row for all abnormal kinds together.
         report: whether to write each run's HTML report; by default as the bundle says.
     """
 
@@ -40,6 +46,11 @@ class Run:
     score: str | None = None
     train: str | None = None
     cases: int | None = None
+    subjects: Sequence[int | None] = ()
+    examples: int = 0
+    shown: Sequence[str] = ()
+    start: str | None = None
+    generated: bool = False
     simple: Sequence[str] = ()
     steps: int | None = None
     half: str | None = None
@@ -48,6 +59,7 @@ class Run:
     reasons: Mapping[str, str] = field(default_factory=dict)
     set: Mapping[str, Any] = field(default_factory=dict)
     published: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    pooled: bool = False
     report: bool | None = None
 
 
@@ -77,7 +89,7 @@ def read_plan(
     seeds: int | None = None,
     **forced: Any,
 ) -> list[Run]:
-    """Every task with every method and seed; a task's own `methods` lists the only ones it takes."""
+    """Every task with every method and seed; a task's own `methods`, and a method's own `tasks`, restrict that."""
     shared = load_plan(plan)
     all_tasks, all_methods, planned_seeds = shared.pop("tasks"), shared.pop("methods"), shared.pop("seeds", 1)
     shared.pop("studies", None)
@@ -95,7 +107,7 @@ def read_plan(
             settings = {key: value for layer in layers for key, value in layer.items()}
             settings["set"] = {key: value for layer in layers for key, value in layer.get("set", {}).items()}
             settings["folder"] = str(root / settings["folder"])
-            if label in labels:
+            if label in labels and task in settings.pop("tasks", [task]):
                 runs += [_checked(task, label, seed, settings) for seed in range(seeds or planned_seeds)]
     if not runs:
         raise InputError("the plan has no run of those tasks with those methods")
@@ -122,6 +134,8 @@ def _checked(task: str, label: str, seed: int, settings: dict[str, Any]) -> Run:
     overlay_file("methods", run.method)
     if run.score:
         overlay_file("scores", run.score)
-    if not Path(run.folder).is_dir():
+    if run.examples and run.half != "report":
+        raise InputError("examples come from the tune half, so a run with them must test on `half: report`")
+    if not (run.generated or Path(run.folder).is_dir()):
         raise InputError(f"{run.folder}: no such task; give the folder that holds the tasks with --tasks")
     return run

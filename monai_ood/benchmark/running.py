@@ -1,9 +1,9 @@
 """Carrying out a benchmark's runs. A finished run is not repeated, and an interrupted fit resumes."""
 
 import json
-import random
+import time
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,12 +12,13 @@ from monai_ood.benchmark.changed_task import changed_cases
 from monai_ood.benchmark.pairing import paired, write_outcomes
 from monai_ood.benchmark.plan import Run, run_folder
 from monai_ood.benchmark.plots import plot_results
+from monai_ood.benchmark.sampling import examples_of, training_cases
 from monai_ood.benchmark.sharing import SharedFits
 from monai_ood.benchmark.studies import check_studies, run_studies
 from monai_ood.benchmark.tables import result_rows, write_results
 from monai_ood.bundles import bundle_folder, overlay_file
 from monai_ood.data.case import Case
-from monai_ood.data.finding import find_cases
+from monai_ood.data.ct_phantoms import write_ct_task
 from monai_ood.data.task import NORMAL, Task, kind_of
 from monai_ood.errors import InputError, about
 from monai_ood.model.detector import Detector
@@ -55,6 +56,7 @@ class _PlannedTask(Task):
 def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: Options) -> str:
     """Returns the Markdown table. It and the CSV are written again after each run."""
     check_studies(plan)
+    runs = [_with_its_task(run, out) for run in runs]
     rows, fits = [], SharedFits(options.trust_code)
     for number, run in enumerate(runs, start=1):
         say(f"[{number}/{len(runs)}] {run.task}, {run.label}, seed {run.seed}")
@@ -68,10 +70,18 @@ def run_benchmark(plan: Mapping[str, Any], runs: list[Run], out: Path, options: 
     return table
 
 
+def _with_its_task(run: Run, out: Path) -> Run:
+    if not run.generated:
+        return run
+    if not ((folder := run_folder(out, run).parents[1] / "generated") / "test.csv").exists():
+        write_ct_task(folder)
+    return replace(run, folder=str(folder))
+
+
 def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[str, Any]:
     configs = (bundle_folder(run.bundle) / "configs" / "train.yaml", overlay_file("methods", run.method))
     settings = json.loads(json.dumps(asdict(run) | {"configs": [path.read_text("utf-8") for path in configs]}))
-    del settings["published"], settings["report"], settings["reasons"]  # they change no result
+    del settings["published"], settings["report"], settings["reasons"], settings["pooled"]  # they change no result
     path = folder / "run.json"
     record = json.loads(path.read_bytes()) if path.exists() else {}
     earlier = record.get("run", {})
@@ -87,11 +97,13 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
             "trust_code": options.trust_code,
         }
         values["dataset"] = _PlannedTask(run, folder.parents[1] / "changed")
+        began = time.perf_counter()
         done = run_evaluator("evaluate", folder / "model", run.folder, folder / "results", values).context
         if done.failed:
             raise InputError(f"{done.failed:,} test cases failed; see {folder / 'results' / 'scores.csv'}")
         write_outcomes(folder, done.outcomes)
         record |= {"run": settings, "metrics": done.metrics}
+        record["files_a_second"] = round(done.scored / (time.perf_counter() - began), 1)
         _save(path, record)
     return record
 
@@ -99,17 +111,17 @@ def _record(run: Run, folder: Path, fits: SharedFits, options: Options) -> dict[
 def _fit(run: Run, model: Path, fits: SharedFits, options: Options) -> dict[str, Any]:
     task = Path(run.folder)
     source = task / (run.train or ("train.csv" if (task / "train.csv").exists() else "train"))
-    inputs: Any = source
-    if run.cases:
-        cases = find_cases(source).cases
-        inputs = random.Random(run.seed).sample(cases, min(run.cases, len(cases)))
+    inputs = training_cases(run, source) if run.cases or run.subjects else source
     simple = [task / name for name in run.simple] or None
     values = {"dataset_dir": inputs, "output_dir": model, "overwrite": True, "simple": simple}
-    values |= {"steps": run.steps, "seed": run.seed, "device": options.device}
+    values |= {"steps": run.steps, "seed": run.seed, "device": options.device, "abnormal": examples_of(run)}
+    if run.start:
+        values["from_model"] = run_folder(model.parents[3], replace(run, label=run.start)) / "model"
     trainer = build_trainer(run.bundle, run.method, run.score, values, run.set)
     trainer.keep_training_data = options.keep_training_data  # whatever the plan says
     reading = {key: value for key, value in run.set.items() if key.startswith(("dataset_dir", "simple", "train#data"))}
-    record = fits.fit(trainer, (source, run.cases, run.bundle, simple, reading))
+    drawn = (run.cases, run.subjects, run.examples, run.shown, run.start)
+    record = fits.fit(trainer, (source, drawn, run.bundle, simple, reading))
     score = trainer.detector.scorer
     named = f"{'−' * score.negate}{score.name}" if isinstance(score, SingleStatistic) else type(score).__name__
     loss = type(trainer.loss).__name__.removesuffix("Loss") if trainer.steps else "none"

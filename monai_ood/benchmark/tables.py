@@ -24,12 +24,15 @@ def result_rows(run: Run, record: Row) -> list[dict[str, Any]]:
     metrics = record["metrics"]
     normal = {name: value for name, value in metrics["normal"].items() if name.startswith("false_")}
     names = {"task": run.task, "method": run.label} | {name: record.get(name, "") for name in ("loss", "score")}
-    cost = {name: value for name, value in record.items() if name == "steps" or name.startswith("fit_")}
+    cost = {
+        name: value for name, value in record.items() if name in ("steps", "files_a_second") or name.startswith("fit_")
+    }
     published = {kind: {f"published_{name}": item[name] for name in item} for kind, item in run.published.items()}
+    kinds = metrics.get("kinds", {})
     return [
         names | {"seed": run.seed, "kind": kind} | _judged(report, run.reasons.get(kind)) | normal | cost
         | published.get(kind, {})
-        for kind, report in metrics.get("kinds", {}).items()
+        for kind, report in (kinds | ({"all": metrics["overall"]} if run.pooled and len(kinds) > 1 else {})).items()
     ]  # fmt: skip
 
 
@@ -90,9 +93,9 @@ def _cells(group: Sequence[Row], pair: Row) -> dict[str, str]:
     difference = "difference" in pair and "{:+.3f} ({:+.3f} to {:+.3f})".format(
         pair["difference"], *pair["difference_ci"]
     )
-    seconds = {"Fit, s": "fit_seconds", "CPU, s": "fit_cpu_seconds"}
+    seconds = {"Fit, s": "fit_seconds", "CPU, s": "fit_cpu_seconds", "Files a second": "files_a_second"}
     return cells | {"Δ AUROC": difference or ""} | {
-        title: f"{mean(row[name] for row in group):.0f}" for title, name in seconds.items()
+        title: f"{mean(row[name] for row in group):.0f}" for title, name in seconds.items() if name in group[0]
     }  # fmt: skip
 
 

@@ -99,8 +99,8 @@ class OODTrainer(Trainer):
         from_model: Detector | str | os.PathLike[str] | None = None,
     ) -> None:
         self._starts: list[nn.Module] = []
-        if from_model is not None:
-            parent = from_model if isinstance(from_model, Detector) else Detector.load(from_model, "cpu")
+        self.parent = Detector.load(from_model, "cpu") if isinstance(from_model, str | os.PathLike) else from_model
+        if parent := self.parent:
             dataset.build_on(parent.preprocessing, parent.seen)
             self._starts = members_of(deepcopy(parent.network))
             network, learning_rate = self._starts[0], _GENTLER * positive("learning_rate", learning_rate)

@@ -51,6 +51,7 @@ class Calibrator:
         if self.statistics is None or self.score is None:
             raise InputError("in a bundle, the Calibrator needs its `inferer` and its `score`")
         engine.about = engine.about | require_consent(self.statistics, self.score, engine.keep_training_data)
+        self.statistics.set_up(engine.parent.statistics if engine.parent else None)
 
     def _warn(self, engine: OODTrainer) -> None:
         """Before the time is spent."""

@@ -1,16 +1,17 @@
 """Turning trained networks and normal cases into a calibrated detector. No engine is involved."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from monai_ood.data.case import Case
 from monai_ood.data.identity import content_digest
 from monai_ood.data.splitting import Fold
+from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.errors import InputError
 from monai_ood.model.aggregation import Aggregation
@@ -119,9 +120,12 @@ def in_turns(cases: Sequence[int], owners: Mapping[int, int]) -> list[list[int]]
 
 
 def _fit_score(detector: Detector, data: TrainingSet, fold: Fold, negatives: Change) -> References:
+    def images(store: ItemStore, cases: list[int]) -> Iterator[Tensor]:
+        return (data.preprocessing.unpacked(items)[0].to(detector.device) for items in store.chunks(cases))
+
     with full_precision():
-        images = (data.preprocessing.unpacked(items)[0] for items in data.store.chunks(fold.network))
-        detector.statistics.fit((batch.to(detector.device) for batch in images), detector.network)
+        detector.statistics.fit(images(data.store, fold.network), detector.network)
+        detector.statistics.fit_examples(images(data.examples.store, data.examples_for(fold)))
     references = References(detector, data, fold, negatives)
     detector.scorer.fit(references.without())
     detector.aggregation.fit(detector, map(data.store.case, fold.combination))
@@ -146,7 +150,8 @@ def _cross_fit(detector: Detector, data: TrainingSet, folds: Folds, negatives: C
         judged, own_scores = _left_out_scores(member, _fit_score(member, data, fold, negatives), fold.combination)
         cases += judged
         scores.append(own_scores)
-    detector.statistics = FoldStatistics([member.statistics for member in members])
+    each = [member.statistics for member in members]
+    detector.statistics = detector.statistics.of_folds(each) or FoldStatistics(each)
     detector.scorer = FoldScore([member.scorer for member in members])
     for name in members[0].aggregation.state:
         detector.aggregation.state[name] = torch.stack([own.aggregation.state[name] for own in members]).mean(0)

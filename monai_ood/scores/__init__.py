@@ -2,10 +2,12 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Large, Peak, Ruined
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Large, Peak, Ruined
+from monai_ood.scores.feature_density import FeatureDensity
 from monai_ood.scores.folds import FoldScore, FoldStatistics
 from monai_ood.scores.glaring import Glance
 from monai_ood.scores.heads import HeadScore
+from monai_ood.scores.pretrained import WithFeatures
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.residuals import ResidualStatistics
@@ -25,6 +27,8 @@ __all__ = [
     "Doubt",
     "ELBORatio",
     "Evidence",
+    "Far",
+    "FeatureDensity",
     "FoldScore",
     "FoldStatistics",
     "Glance",
@@ -47,4 +51,5 @@ __all__ = [
     "StatisticsInferer",
     "VAEStatistics",
     "VolumeScore",
+    "WithFeatures",
 ]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import enlarge, per_case
-from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Ruined
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Ruined
 from monai_ood.scores.ranges import Measured
 from monai_ood.scores.reasons import LOCAL, UNLIKE, Reason, reason
 from monai_ood.scores.reference import Reference
@@ -49,6 +49,10 @@ class CombinedScore(Score):
     @property
     def reads_measures(self) -> bool:
         return any(isinstance(evidence, Measured) for evidence in (*self.local, *self.whole))
+
+    @property
+    def reads_features(self) -> bool:
+        return any(isinstance(evidence, Far) for evidence in (*self.local, *self.whole))
 
     def fit(self, reference: Reference) -> None:
         self.local, self.whole = ([item for item in own if item.applies(reference)] for own in (self.local, self.whole))

@@ -90,6 +90,17 @@ class Peak(Large):
 
 
 @dataclass
+class Far(Peak):
+    """One of the statistics that `WithFeatures` adds. One that needs abnormal examples is left out without them."""
+
+    least_spread: float = 0.01
+    says: str | None = None
+
+    def applies(self, reference: Reference) -> bool:
+        return self.name != "resemblance" or self.name in reference.held_out
+
+
+@dataclass
 class Ruined(Large):
     """The verdict of a `Glance`. It takes few false alarms, and rises steeply once the normal cases are behind it."""
 

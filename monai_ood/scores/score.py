@@ -22,6 +22,11 @@ class Score(Part):
         """Whether the preprocessing must take its measures."""
         return False
 
+    @property
+    def reads_features(self) -> bool:
+        """Whether it needs those of a pretrained network."""
+        return False
+
     def fit(self, reference: Reference) -> None:
         """Scores that learn nothing need not override this."""
 

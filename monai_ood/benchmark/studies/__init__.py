@@ -8,6 +8,7 @@ from typing import Any
 
 from monai_ood.benchmark.plan import Run, run_folder
 from monai_ood.benchmark.studies.fitted import Fitted
+from monai_ood.benchmark.studies.guarding import guarded_segmenter
 from monai_ood.benchmark.studies.likelihood import likelihood
 from monai_ood.benchmark.studies.noise import noise_levels, noise_protocol
 from monai_ood.benchmark.studies.reconstruction import latents, reconstruction
@@ -17,7 +18,8 @@ from monai_ood.model.detector import Detector
 from monai_ood.support.console import say
 
 STUDIES: dict[str, Callable[..., list[dict[str, Any]]]] = {
-    study.__name__: study for study in (noise_protocol, noise_levels, likelihood, reconstruction, latents)
+    study.__name__: study
+    for study in (noise_protocol, noise_levels, likelihood, reconstruction, latents, guarded_segmenter)
 }
 _SHARED = ("study", "task", "methods", "others")
 
