@@ -22,7 +22,7 @@ from monai_ood.data.ct_phantoms import write_ct_task
 from monai_ood.data.task import NORMAL, Task, kind_of
 from monai_ood.errors import InputError, about
 from monai_ood.model.detector import Detector
-from monai_ood.scores import SingleStatistic
+from monai_ood.scores import FoldScore, SingleStatistic
 from monai_ood.support.console import say
 from monai_ood.support.storage import atomic_file
 from monai_ood.transforms import Preprocessing
@@ -123,6 +123,7 @@ def _fit(run: Run, model: Path, fits: SharedFits, options: Options) -> dict[str,
     drawn = (run.cases, run.subjects, run.examples, run.shown, run.start)
     record = fits.fit(trainer, (source, drawn, run.bundle, simple, reading))
     score = trainer.detector.scorer
+    score = score.members[0] if isinstance(score, FoldScore) else score
     named = f"{'−' * score.negate}{score.name}" if isinstance(score, SingleStatistic) else type(score).__name__
     loss = type(trainer.loss).__name__.removesuffix("Loss") if trainer.steps else "none"
     return {"loss": loss, "score": named} | record
