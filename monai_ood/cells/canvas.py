@@ -9,6 +9,8 @@ from monai.utils import optional_import
 from PIL import Image
 from torch import Tensor
 
+from monai_ood.cells.eyepiece import evenly_lit
+from monai_ood.cells.smear import Piece
 from monai_ood.data.formats import SLIDE_SUFFIXES
 from monai_ood.errors import InputError
 from monai_ood.transforms.bit_depth import brightest, is_deep, white_above
@@ -25,11 +27,18 @@ class Canvas:
 
     width: int
     height: int
+    eyepiece: Image.Image | None = None  # the mask of a round field
 
     def region(self, box: Box, shrink: float = 1.0) -> np.ndarray:
         """Rows, columns, RGB in 8 bits, `shrink` times smaller. `box` must lie within the canvas."""
         size = (max(1, round((box[2] - box[0]) / shrink)), max(1, round((box[3] - box[1]) / shrink)))
         return np.asarray(self._read(box, shrink).resize(size, Image.Resampling.BILINEAR))
+
+    def piece(self, box: Box, shrink: float) -> Piece:
+        picture = self.region(box, shrink)
+        if self.eyepiece is None:
+            return Piece.whole(picture)
+        return Piece(picture, np.asarray(self.eyepiece.resize(picture.shape[1::-1], Image.Resampling.BOX, box)) == 255)
 
     def clipped(self, left: int, top: int, side: int) -> Box:
         return max(left, 0), max(top, 0), min(left + side, self.width), min(top + side, self.height)
@@ -52,7 +61,8 @@ class Field(Canvas):
         self.height, self.width = as_picture(image)[0].shape[1:]
         shares = Pictures(channels=3)(lit_by_glass(image)).items[0]
         require_colour(shares)
-        self._picture = Image.fromarray((255 * shares).round_().clamp_(0, 255).byte().permute(1, 2, 0).numpy())
+        picture = Image.fromarray((255 * shares).round_().clamp_(0, 255).byte().permute(1, 2, 0).numpy())
+        self._picture, self.eyepiece = evenly_lit(picture)
 
     def _read(self, box: Box, shrink: float) -> Image.Image:
         return self._picture.crop(box)

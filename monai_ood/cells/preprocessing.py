@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import combinations
 from statistics import median
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from monai_ood.cells.canvas import Canvas, Field, Slide, is_slide, lit_by_glass, require_colour
-from monai_ood.cells.search import Position, find_cells, measure_red_cells
-from monai_ood.cells.smear import measure_ruler
+from monai_ood.cells.planes import PlanarSlide, is_planar
+from monai_ood.cells.search import Position, find_cells, may_be_red_cells, measure_red_cells
+from monai_ood.cells.smear import Piece, measure_ruler
 from monai_ood.data.case import Case, with_suffix
 from monai_ood.data.finding import describe
 from monai_ood.data.formats import SLIDE_SUFFIXES
@@ -32,6 +34,7 @@ FIELD = "field"  # in a case's details: the name of the field or slide that it c
 _KINDS = ("auto", "crops", "fields")
 _SMALLEST_FIELD = 160  # pixels
 _USUAL_SPAN, _WIDEST_CROP = 3.0, 8.5  # red cells
+_APART = 1.5  # red cells; the lobes of one nucleus lie closer
 _ALIKE = 1.3  # two measurements of one magnification differ by less than this factor
 _SURVEYED = 25
 
@@ -40,6 +43,7 @@ class _Search(NamedTuple):
     width: int
     height: int
     is_slide: bool
+    is_round: bool
     red_cell: float | None
     positions: list[Position]
 
@@ -98,7 +102,8 @@ class Cells(Preprocessing):
             self.crop_side = round(median(max(image.shape[1:]) for image in crops))
         if self.span is None and len(crops) == len(images):
             scaled = Pictures((96, 96), channels=3)
-            ruler = measure_ruler([scaled(lit_by_glass(crop)).items[0].permute(1, 2, 0).numpy() for crop in crops])
+            pictures = (scaled(lit_by_glass(crop)).items[0].permute(1, 2, 0).numpy() for crop in crops)
+            ruler = measure_ruler([*map(Piece.whole, pictures)])
             self.span = round(96 / ruler.diameter, 2) if ruler and 2 < 96 / ruler.diameter < _WIDEST_CROP else None
         self.span = self.span or _USUAL_SPAN
 
@@ -133,6 +138,8 @@ class Cells(Preprocessing):
             return [case]
         if search.red_cell is None:
             return [_without_cells(field, "it has no red cells to tell the magnification by; see red_cell_pixels")]
+        if may_be_red_cells(search.positions):
+            return [replace(field, error=f"{field.name}: in its stain, nuclei cannot be told from red cells")]
         side = round(search.red_cell * (self.span or _USUAL_SPAN))
         return [
             replace(
@@ -142,8 +149,8 @@ class Cells(Preprocessing):
                 mask=None,
                 place={"x": x, "y": y, "side": side, "at_edge": at_edge},
             )
-            for number, (x, y, at_edge) in enumerate(search.positions, start=1)
-        ] or [_without_cells(field, "it shows no nucleus")]
+            for number, (x, y, at_edge, _) in enumerate(search.positions, start=1)
+        ] or [_without_cells(field, "no nucleus stands out from its red cells")]
 
     def _is_settled(self, case: Case) -> bool:
         """Whether it stays one case, as far as its header tells."""
@@ -165,7 +172,8 @@ class Cells(Preprocessing):
                 measured, usual = measure_red_cells(canvas), self.usual_red_cell
                 red_cell = usual if usual and (not measured or 1 / _ALIKE < measured / usual < _ALIKE) else measured
             positions = find_cells(canvas, red_cell) if red_cell else []
-        return _Search(canvas.width, canvas.height, isinstance(canvas, Slide), red_cell, positions)
+        is_slide, is_round = not isinstance(canvas, Field), canvas.eyepiece is not None
+        return _Search(canvas.width, canvas.height, is_slide, is_round, red_cell, positions)
 
     def _is_crop(self, search: _Search) -> bool:
         if self.inputs != "auto" or search.is_slide:
@@ -174,6 +182,9 @@ class Cells(Preprocessing):
         square = long < 1.1 * short
         if search.red_cell is None:
             return square and long < 3 * _SMALLEST_FIELD
+        whole = [position[:2] for position in search.positions if not position.at_edge]
+        if search.is_round or any(math.dist(*pair) > _APART * search.red_cell for pair in combinations(whole, 2)):
+            return False
         if long < _ALIKE * (self.span or _USUAL_SPAN) * search.red_cell:
             return True
         centre = (search.width / 2, search.height / 2)
@@ -196,16 +207,18 @@ class Cells(Preprocessing):
     def _canvas(self, case: Case) -> Canvas:
         """The last one stays open. The cells of a field share the very tuple of its sources, or of its files."""
         key = case.sources or case.files
-        if self._open is None or self._open[0] is not key:
+        last = self._open  # another thread may replace it
+        if last is None or last[0] is not key:
             if _is_slide(case):
                 with naming(case.name, case.files):
-                    self._open = key, Slide(case.files[0])
+                    last = key, (PlanarSlide if is_planar(case.files[0]) else Slide)(case.files[0])
             else:
                 image = read_case(case, self.spatial_dims)
                 with about(case.name):
                     self.level(image)
-                    self._open = key, Field(image)
-        return self._open[1]
+                    last = key, Field(image)
+            self._open = last
+        return last[1]
 
 
 def holds_no_cells(case: Case) -> bool:

@@ -1,22 +1,36 @@
-"""What a piece of smear shows: its dyes, the size of its red cells, and its nuclei."""
+"""What a piece of smear shows: the size of its red cells, and its nuclei."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage, signal, special
 
-RED_CELL = 16  # pixels across, in the pictures that `find_nuclei` takes
+from monai_ood.cells.dyes import RedCells, density_of, nuclear_dye, red_cells_in
 
-_FAINTEST = 0.06  # optical density; anything paler is glass
+RED_CELL = 16  # pixels across, in the pictures that `find_nuclei` takes
+GLASS_WITHIN = 8 * RED_CELL
+
 _NUCLEAR, _PALE = 0.7, 0.35  # shares of a red cell's density: what starts a nucleus, and what belongs to one
-_SMALLEST = 0.2  # share of a red cell's area; platelets are smaller
+_DEEPER = 1.5  # times a red cell's density. Young red cells are bluish too, but no deeper than the others
+_RED_CELL_AREA = np.pi * RED_CELL**2 / 4
+_SMALLEST_LOBE, _SMALLEST, _LARGEST_RED_CELL = 0.2, 0.3, 1.6  # shares of that area; platelets are smaller
 _RADII = 4 * 2 ** np.arange(0, 3.6, 1 / 6)
+
+
+class Piece(NamedTuple):
+    picture: np.ndarray  # rows, columns, RGB
+    lit: np.ndarray  # false beyond an eyepiece's rim
+
+    @classmethod
+    def whole(cls, picture: np.ndarray) -> "Piece":
+        return cls(picture, np.ones(picture.shape[:2], bool))
 
 
 class Nucleus(NamedTuple):
     row: float
     column: float
     at_edge: bool
+    is_faint: bool  # no deeper in colour than a red cell
 
 
 class Ruler(NamedTuple):
@@ -24,40 +38,19 @@ class Ruler(NamedTuple):
     diameter: float  # in pixels
 
 
-def nuclear_dye(picture: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    """The density of all dyes and that of the nuclear dye, both in units of a red cell's.
-
-    Red cells absorb blue, and nuclei hardly do. Their ratio is taken from the picture, so no colour is fixed here.
-
-    Args:
-        picture: rows, columns, RGB.
-        window: a distance in pixels within which bare glass shows.
-    """
-    light = np.log(np.maximum(picture, 0.02 * picture.max() + 1e-6, dtype=np.float32))
-    sizes = (window, window, 1)
-    glass = ndimage.uniform_filter(ndimage.maximum_filter(ndimage.uniform_filter(light, (5, 5, 1)), sizes), sizes)
-    density = glass - light
-    warm, blue = density[..., :2].mean(2), density[..., 2]
-    red_cells = (warm > _FAINTEST) & (blue > 0.45 * warm)
-    if red_cells.mean() < 0.02:
-        return warm / 0.2, (warm - blue) / 0.2
-    unit = max(float(np.quantile(warm[red_cells], 0.6)), 2 * _FAINTEST)
-    return warm / unit, (warm - np.median(warm[red_cells] / blue[red_cells]) * blue) / unit
-
-
-def measure_ruler(pictures: list[np.ndarray], shrink: float = 1.0) -> Ruler | None:
-    """The red cells, of 9 to 80 pixels in pictures that were made `shrink` times smaller; None if there are none.
+def measure_ruler(pieces: list[Piece], shrink: float = 1.0) -> Ruler | None:
+    """The red cells, of 9 to 80 pixels in pieces that were made `shrink` times smaller; None if there are none.
 
     They are the ruler of a smear: about 7.5 µm at any magnification. Their outlines are matched against rings, which
     works where they overlap too.
     """
     # Large rings also match clumps, which the division offsets.
-    fits = np.mean([_ring_fits(picture) for picture in pictures], 0) ** (1 / 4) / (shrink * _RADII) ** 0.3
+    fits = np.mean([_ring_fits(*piece) for piece in pieces], 0) ** (1 / 4) / (shrink * _RADII) ** 0.3
     # Noise makes no clear peak.
     peaks = [
         index
         for index in signal.find_peaks(fits, height=0.9 * fits.max())[0]
-        if fits[index : index + 5].min() < 0.88 * fits[index]
+        if fits[index : index + 5].min() < 0.9 * fits[index]
     ]
     if not peaks:
         return None
@@ -69,31 +62,42 @@ def measure_ruler(pictures: list[np.ndarray], shrink: float = 1.0) -> Ruler | No
     return Ruler(float(peak), 2 * shrink * float(np.interp(between, np.arange(len(_RADII)), _RADII)))
 
 
-def find_nuclei(picture: np.ndarray) -> list[Nucleus]:
-    """One for each nucleated cell. There is no upper limit on size and no test of shape: odd cells are the point."""
-    dye = ndimage.gaussian_filter(nuclear_dye(picture, 8 * RED_CELL)[1], 1)
-    red_cell_area = np.pi * RED_CELL**2 / 4
+def find_nuclei(piece: Piece, usual: RedCells) -> list[Nucleus]:
+    """One for each nucleated cell. There is no upper limit on size and no test of shape: odd cells are the point.
+
+    `usual` serves where the piece has too few red cells of its own.
+    """
+    density = density_of(piece.picture, GLASS_WITHIN)
+    red_cells = red_cells_in(density) or usual
+    dye = ndimage.gaussian_filter(nuclear_dye(density, red_cells), 1)
     stained, _ = ndimage.label(dye > _PALE)
     areas = np.bincount(stained.ravel())
     dark_areas = np.bincount(stained[dye > _NUCLEAR], minlength=len(areas))
     # Small objects must be dark to count; a pale one counts when it is as large as a red cell.
-    kept = (dark_areas > _SMALLEST * red_cell_area) | (areas > red_cell_area)
+    kept = (dark_areas > _SMALLEST_LOBE * _RED_CELL_AREA) | (areas > _RED_CELL_AREA)
     kept[0] = False
     regions, _ = ndimage.label(_closed(kept[stained], RED_CELL / 6))  # joins the lobes of a nucleus
+    edge = ~ndimage.binary_erosion(piece.lit) & (dye > _PALE)
     nuclei = []
     for label, box in enumerate(ndimage.find_objects(regions), start=1):
         for pixels in _touching_cells(regions[box] == label):
             pixels += [side.start for side in box]
-            at_edge = bool((pixels == 0).any() or (pixels == np.subtract(dye.shape, 1)).any())
-            row, column = (pixels.mean(0) + 0.5).tolist()
-            nuclei.append(Nucleus(row, column, at_edge))
+            own = tuple(pixels.T)
+            # At half its height, an object has its true size however dark it is.
+            area = (dye[own] > max(_PALE, min(dye[own].max() / 2, 2 * _NUCLEAR))).sum() / _RED_CELL_AREA
+            is_faint = bool(np.quantile(density.warm[own], 0.9) < _DEEPER * red_cells.warm)
+            if area > (_LARGEST_RED_CELL if is_faint else _SMALLEST):
+                row, column = (pixels.mean(0) + 0.5).tolist()
+                nuclei.append(Nucleus(row, column, bool(edge[own].any()), is_faint))
     return nuclei
 
 
-def _ring_fits(picture: np.ndarray) -> np.ndarray:
+def _ring_fits(picture: np.ndarray, lit: np.ndarray) -> np.ndarray:
     """For each radius, the mean fourth power of how much of a ring is outlined around each pixel."""
-    dyes, nuclear = nuclear_dye(picture, max(picture.shape) // 2)
-    outlines = np.gradient(ndimage.gaussian_filter(dyes.clip(0.15, 0.5), 1))
+    density = density_of(picture, max(picture.shape) // 2)
+    red_cells = red_cells_in(density) or RedCells()
+    dyes, nuclear = density.warm / red_cells.warm, nuclear_dye(density, red_cells)
+    outlines = np.gradient(ndimage.gaussian_filter(dyes.clip(0.15, 0.5), 1)) * ndimage.minimum_filter(lit, 7)
     nuclei = ndimage.uniform_filter(nuclear, 5) > _NUCLEAR
     clearance = ndimage.distance_transform_edt(~nuclei) if nuclei.any() else np.inf
     shape = [fft.next_fast_len(side + int(_RADII[-1])) for side in dyes.shape]
