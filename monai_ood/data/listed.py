@@ -13,11 +13,11 @@ NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 def cases_in_table(table: Path, signals: bool, section: str) -> Found:
     found, folder = Found(), table.parent
     subject_source = "the data list's subjects" if table.suffix.lower() == ".json" else "the CSV's subject column"
-    spellings: dict[tuple[str, str], str] = {}
+    spellings: dict[tuple[str, ...], str] = {}
 
     def as_first_spelled(column: str, cell: str | None) -> str | None:
-        """`GE` and `ge` are one scanner, and `S01` and `s01` one subject."""
-        return spellings.setdefault((column, cell.casefold()), cell) if cell else None
+        """`GE` and `ge` are one scanner, and `S01` and `s01` one subject. A space may be of any kind."""
+        return spellings.setdefault((column, *cell.casefold().split()), cell) if cell else None
 
     for row in read_rows(table, section):
         subject, mask = as_first_spelled("subject", _given(row, "subject")), _given(row, "mask")

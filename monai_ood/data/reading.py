@@ -60,7 +60,8 @@ def read_mask(path: str | PathLike[str], image: MetaTensor) -> torch.Tensor:
 
 
 def _stated_white(case: Case) -> float | None:
-    if (bits := case.columns.get("bits", "")) not in ("", *map(str, range(1, 17))):
+    bits = case.columns.get("bits", "").removesuffix(".0")  # as pandas writes a column with empty cells
+    if bits not in ("", *map(str, range(1, 17))):
         raise InputError(f"{case.name}: `bits` must be a whole number from 1 to 16, not {bits!r}")
     return 2.0 ** int(bits) - 1 if bits else None
 

@@ -58,7 +58,8 @@ def _find_header(path: Path, text: str) -> tuple[int, str, list[str]]:
         readings = [(mark, _as_header(cells)) for mark in DELIMITERS for _, cells in _records(line, mark)]
         if headers := [(mark, names) for mark, names in readings if "image" in names]:
             return number, *max(headers, key=lambda reading: len(reading[1]))
-    raise InputError(f"{path}: it needs a header with a column named 'image'")
+    cause = "it needs a header with a column named 'image'" if text.strip() else "the file is empty"
+    raise InputError(f"{path}: {cause}")
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -68,7 +69,8 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _as_header(cells: list[str]) -> list[str]:
-    return [re.sub(r"^image[ -]?(?=\d+$)", "image_", cell.lower()) for cell in cells]
+    names = [re.sub(r"^image[ -]?(?=\d+$)", "image_", cell.lower()) for cell in cells]
+    return [re.sub(r"^sampling[ _-]?rate([ _]?[(\[]?hz[)\]]?)?$", "sampling_rate", name) for name in names]
 
 
 def _decathlon_rows(path: Path, text: str, section: str) -> list[Row]:

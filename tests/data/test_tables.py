@@ -45,6 +45,22 @@ def test_letter_case_does_not_split_a_subject_class_or_group(tmp_path):
     assert {(case.subject, case.label, case.group) for case in cases} == {("S1", "Mono", "GE")}
 
 
+def test_a_no_break_space_does_not_split_a_group(tmp_path):
+    cases = find_cases(table(tmp_path, "image,group\na.png,site A\nb.png,site\xa0A\n")).cases
+    assert {case.group for case in cases} == {"site A"}
+
+
+@pytest.mark.parametrize("title", ["Sampling Rate", "samplingRate", "sampling rate (Hz)"])
+def test_the_sampling_rate_may_be_titled_in_words(tmp_path, title):
+    (case,) = find_cases(table(tmp_path, f"image,{title}\na.txt,250\n"), signals=True).cases
+    assert case.columns["sampling_rate"] == "250"
+
+
+def test_bits_as_pandas_writes_them(tmp_path):
+    write_picture(tmp_path / "a.png", noise(5, 6))
+    assert read_one(table(tmp_path, "image,bits\na.png,12.0\n"), 2).meta["white"] == 4095
+
+
 def test_bad_rows_stay_in_the_listing(tmp_path):
     write_picture(tmp_path / "a.png")
     cases = find_cases(table(tmp_path, "image,subject\ngone.png,1\n,2\na.png,Smith, J\na.png,NA\n")).cases
@@ -63,6 +79,7 @@ def test_bad_rows_stay_in_the_listing(tmp_path):
         ("a.csv", "file,subject\na.png,1\n", "column named 'image'"),
         ("a.csv", "image,Image\na.png,b.png\n", "'image' appears twice"),
         ("a.csv", 'image,note\na.png,"open\nb.png,x\n', "quote"),
+        ("a.csv", "", "the file is empty"),
         ("a.csv", "image\n", "no images found"),
         ("a.csv", "image\né.png\n".encode("cp1252"), "not UTF-8"),
         ("a.csv", "image\na.png\n".encode("utf-16"), "not UTF-8"),

@@ -12,9 +12,12 @@ from monai_ood.data.case import Source
 from monai_ood.data.formats import dicom_jpeg
 from monai_ood.data.formats.colours import white_of, without_alpha
 from monai_ood.data.formats.common import Decoded, Header, UnreadableError, check_shape, explain, spacing_of
-from monai_ood.data.formats.dicom_header import Frame, frame_value, quietly
+from monai_ood.data.formats.dicom_header import Frame, frame_value
 from monai_ood.data.formats.dicom_padding import PADDING, fill_padding, is_padding
 from monai_ood.data.formats.dicom_stacks import affine_of, even_places
+from monai_ood.data.formats.dicom_warnings import quietly
+
+dicom_jpeg.register()  # here, so that two threads cannot both do it
 
 
 def read_header(source: Source) -> Header:
@@ -52,7 +55,6 @@ def _resampled(slices: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def _pictures(path: Path, indices: list[int]) -> dict[int, np.ndarray]:
-    dicom_jpeg.register()
     with quietly():
         dataset = pydicom.dcmread(path, force=True)
         if not any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):

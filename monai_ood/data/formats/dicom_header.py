@@ -4,9 +4,6 @@ import hashlib
 import math
 import os
 import re
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +14,7 @@ from pydicom.uid import UID
 
 from monai_ood.data.formats.common import UnreadableError, check_bytes, check_shape, explain
 from monai_ood.data.formats.dicom_contrast import sequence_of
+from monai_ood.data.formats.dicom_warnings import quietly
 
 PLACEHOLDER_ID = re.compile(r"0*|anon[a-z]*|unknown|none|null|n/?a|removed|de-?identified|x+", re.IGNORECASE)
 OVERLAYS = ("SEG", "RTDOSE")
@@ -65,14 +63,6 @@ class DicomFile:
     fault: str | None
     is_tiled: bool = False  # its one picture holds all slices of a volume
     is_overlay: bool = False  # drawn on a scan: a segmentation or a dose
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """pydicom warns of every harmless breach of the standard, and quotes the value, which may be a name."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pydicom")
-        yield
 
 
 def read_dicom_header(path: Path) -> DicomFile | None:

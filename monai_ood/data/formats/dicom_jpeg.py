@@ -1,6 +1,5 @@
 """A pydicom decoding plugin for lossless and 12-bit JPEG, which archives often use. It hands them to imagecodecs."""
 
-from functools import cache
 from typing import Any
 
 from pydicom.pixels import get_decoder
@@ -9,7 +8,6 @@ from pydicom.uid import JPEGExtended12Bit, JPEGLossless, JPEGLosslessSV1
 DECODER_DEPENDENCIES = dict.fromkeys((JPEGExtended12Bit, JPEGLossless, JPEGLosslessSV1), ("imagecodecs",))
 
 
-@cache
 def register() -> None:
     for syntax in DECODER_DEPENDENCIES:
         get_decoder(syntax).add_plugin("monai_ood", (__name__, decode_frame.__name__))

@@ -13,7 +13,7 @@ import numpy as np
 
 from monai_ood.data.case import Source
 from monai_ood.data.formats.common import Header, UnreadableError, check_bytes
-from monai_ood.data.formats.signals import Signal, checked_rate, last_file_kept, long_enough, microvolts_in
+from monai_ood.data.formats.signals import Signal, checked_rate, last_files_kept, long_enough, microvolts_in
 
 _BLOCK = 256  # bytes: the header has one for the file, and one for each channel
 _KIND, _RECORDS, _DURATION, _CHANNELS = slice(192, 197), slice(236, 244), slice(244, 252), slice(252, 256)
@@ -85,7 +85,7 @@ def _span(file: _File, part: range, a_record: int, start: int, stop: int) -> np.
     return values
 
 
-@last_file_kept
+@last_files_kept
 def _open(path: Path) -> _File:
     size = path.stat().st_size
     with path.open("rb") as opened:

@@ -10,7 +10,7 @@ import numpy as np
 
 from monai_ood.data.case import Source
 from monai_ood.data.formats.common import Header, UnreadableError, check_shape
-from monai_ood.data.formats.signals import Signal, checked_rate, last_file_kept, long_enough
+from monai_ood.data.formats.signals import Signal, checked_rate, last_files_kept, long_enough
 
 _BRAIN = ("eeg", "seeg", "ecog", "dbs")
 _ELECTRIC = (*_BRAIN, "eog", "ecg", "emg")
@@ -44,7 +44,7 @@ def open_signal(source: Source) -> Signal:
     return Signal(len(rows), len(part), span, rate, names, units, part.start / rate, len(parts))
 
 
-@last_file_kept
+@last_files_kept
 def _open(path: Path) -> Any:
     try:
         return mne.io.read_raw(path, verbose="error")

@@ -1,6 +1,7 @@
 """What the readers of recordings return, and what they share."""
 
 import re
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, wraps
@@ -12,6 +13,7 @@ import numpy as np
 from monai_ood.data.formats.common import Decoded, Header, UnreadableError, check_shape
 
 SHORTEST_PART_S = 1.0  # less between two breaks holds no window
+_FILES_KEPT = 4  # threads are at neighbouring files
 _RATES = (0.1, 1e6)  # Hz
 _MICROVOLTS = {"n|nano": 1e-3, r"u|micro|[^\0-\x7f]+": 1.0, "m|milli": 1e3, "": 1e6}  # µ comes in many encodings
 
@@ -75,13 +77,14 @@ def long_enough(parts: list[range], a_second: float) -> list[range]:
     return [part for part in parts if len(part) >= SHORTEST_PART_S * a_second] or [max(parts, key=len)]
 
 
-def last_file_kept(open_file: Callable[[Path], Opened]) -> Callable[[Path], Opened]:
+def last_files_kept(open_file: Callable[[Path], Opened]) -> Callable[[Path], Opened]:
     """A recording is opened again for each of its blocks. What was found is kept until the file changes."""
-    kept = lru_cache(maxsize=1)(lambda path, *stamp: open_file(path))
+    kept, lock = lru_cache(_FILES_KEPT)(lambda path, *stamp: open_file(path)), threading.Lock()
 
     @wraps(open_file)
     def opened(path: Path) -> Opened:
         status = path.stat()
-        return kept(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        with lock:  # or each thread would parse the same long file
+            return kept(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
     return opened

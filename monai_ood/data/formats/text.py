@@ -12,7 +12,7 @@ import numpy as np
 
 from monai_ood.data.case import Source
 from monai_ood.data.formats.common import Decoded, Header, UnreadableError
-from monai_ood.data.formats.signals import Signal, checked_rate, last_file_kept, signal_of
+from monai_ood.data.formats.signals import Signal, checked_rate, last_files_kept, signal_of
 from monai_ood.data.formats.text_layout import Layout, cells_of, first_lines, is_comment, layout_of, looks_like_samples
 from monai_ood.data.formats.text_times import rate_of, seconds_on_clock
 
@@ -52,7 +52,7 @@ def open_signal(source: Source) -> Signal:
     return _open(source.files[0])
 
 
-@last_file_kept
+@last_files_kept
 def _open(path: Path) -> Signal:
     """Text allows no seeking, so a long file is parsed a chunk at a time into a nameless temporary file."""
     times, line_numbers = [], []

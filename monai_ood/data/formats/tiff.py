@@ -16,6 +16,7 @@ from monai_ood.data.formats.colours import upright, white_of
 from monai_ood.data.formats.common import Decoded, Header, UnreadableError, by, check_bytes, check_shape
 
 UNNAMED_AXES = "QI"
+_reading = threading.local()
 
 
 def read_header(source: Source) -> Header:
@@ -75,14 +76,8 @@ def _grey_or_rgb(samples: np.ndarray, page: Any) -> np.ndarray:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     """The file's main series. tifffile only logs that pages are lost, and would return the rest."""
-    thread, faults = threading.get_ident(), []
-
-    def note_fault(record: logging.LogRecord) -> bool:
-        if record.thread == thread and record.levelno >= logging.ERROR:
-            faults.append(record.getMessage())
-        return record.thread != thread
-
-    tifffile.logger().addFilter(note_fault)
+    faults = _reading.faults = []
+    tifffile.logger().addFilter(_note_fault)  # never removed, as other threads may be going through the filters
     try:
         with tifffile.TiffFile(path) as file:
             if not file.series:
@@ -96,9 +91,16 @@ def _opened(path: Path) -> Iterator[Any]:
                 check_bytes(series.size * page.bitspersample // 8, file.filehandle.size)
             yield series
     finally:
-        tifffile.logger().removeFilter(note_fault)
+        _reading.faults = None
     if faults:
         raise UnreadableError(f"truncated or damaged ({faults[0]})")
+
+
+def _note_fault(record: logging.LogRecord) -> bool:
+    faults = getattr(_reading, "faults", None)
+    if faults is not None and record.levelno >= logging.ERROR:
+        faults.append(record.getMessage())
+    return faults is None
 
 
 def _main_series(file: tifffile.TiffFile) -> Any:
