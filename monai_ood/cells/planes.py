@@ -17,7 +17,7 @@ class PlanarSlide(Canvas):
     def __init__(self, path: Path) -> None:
         self._path = path
         with tifffile.TiffFile(path) as file:
-            series = file.series[0]
+            series: Any = file.series[0]
             if series.shape[:-2] != (3,) or series.dtype != np.uint8:
                 raise UnreadableError("its pages are not red, green and blue in 8 bits; export it as an RGB slide")
             self.height, self.width = series.shape[1:]

@@ -81,7 +81,6 @@ def test_a_mix_of_suffixes_is_refused(misread, folder):
         require_one_sequence(cases)
 
 
-@pytest.mark.filterwarnings("ignore:.*last record is missing")
 @pytest.mark.parametrize(
     "name",
     ["mV.edf", "decimal_comma_header.edf", "one_record_short.edf", "gap_edf_d.edf", "biosemi.bdf", "brainvision"],

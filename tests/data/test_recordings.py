@@ -64,10 +64,10 @@ def test_an_edf_header_that_cannot_be_right(tmp_path, at, content, cause):
     assert cause in failure(overwrite(write_edf(tmp_path / "a.edf"), at, content), 1)
 
 
-def test_an_edf_that_was_not_closed_is_read(tmp_path):
+def test_an_edf_that_was_not_closed_is_read(tmp_path, capsys):
     assert_is_the_recording(read_one(overwrite(write_edf(tmp_path / "a.edf"), 236, b"-1"), 1))
-    with pytest.warns(UserWarning, match="b.edf: its last record is missing"):
-        assert_is_the_recording(read_one(overwrite(write_edf(tmp_path / "b.edf"), 236, b"31"), 1))
+    assert_is_the_recording(read_one(overwrite(write_edf(tmp_path / "b.edf"), 236, b"31"), 1))
+    assert capsys.readouterr().out.count("b.edf: its last record is missing") == 1
 
 
 @pytest.mark.parametrize(("name", "start"), [("a.edf", "75"), ("a.bdf", "75"), ("a.vhdr", "15")])

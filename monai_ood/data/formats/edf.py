@@ -1,7 +1,6 @@
 """EDF, BDF and their + forms. edfio decodes the records of one span at a time."""
 
 import re
-import warnings
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, pairwise
@@ -14,6 +13,7 @@ import numpy as np
 from monai_ood.data.case import Source
 from monai_ood.data.formats.common import Header, UnreadableError, check_bytes
 from monai_ood.data.formats.signals import Signal, checked_rate, last_files_kept, long_enough, microvolts_in
+from monai_ood.support.console import say
 
 _BLOCK = 256  # bytes: the header has one for the file, and one for each channel
 _KIND, _RECORDS, _DURATION, _CHANNELS = slice(192, 197), slice(236, 244), slice(244, 252), slice(252, 256)
@@ -45,7 +45,7 @@ def read_header(source: Source) -> Header:
     if not file.parts:
         return Header((0, 0), volumes=0)
     if file.missing:
-        warnings.warn(f"{file.path}: its last record is missing, and the rest is read", stacklevel=1)
+        say(f"Warning: {file.path}: its last record is missing, and the rest is read")
     return open_signal(source).header()
 
 
