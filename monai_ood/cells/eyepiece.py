@@ -50,4 +50,5 @@ def _field(brightness: np.ndarray) -> np.ndarray | None:
     points = np.argwhere(largest)[:, ::-1]
     hull = Image.new("1", brightness.shape[::-1])
     ImageDraw.Draw(hull).polygon(points[spatial.ConvexHull(points).vertices].ravel().tolist(), 1)
-    return None if np.all(hull) else np.asarray(hull)
+    field = np.asarray(hull)
+    return None if field.all() else field
