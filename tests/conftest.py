@@ -6,6 +6,7 @@ from hypothesis import settings
 import monai_ood
 from monai_ood.data.phantoms import write_phantom_task
 from tests.support import SMALL
+from tests.tiny_dino import write_tiny_dino
 
 settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,3 +52,8 @@ def volume_model(volumes, tmp_path_factory):
     overrides = SMALL | {"batch_size": 4, "loss#local#spot_radius": [10, 25]}
     monai_ood.fit(volumes / "train", "brain_mri_3d", out=folder, steps=250, device="cpu", overrides=overrides)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_dino(tmp_path_factory):
+    return write_tiny_dino(tmp_path_factory.mktemp("dino"))

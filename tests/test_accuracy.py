@@ -10,6 +10,8 @@ FLOORS = {
     "brain_flair": ("brain_mri_2d", 700, 200, 100, {"glioma": {"auroc": 0.8, "pixel_ap": 0.5}}),
     "brain_raw": ("brain_mri_3d", 29, 250, 4, {"small_lesion": {"pixel_ap": 0.2}, "cut_off": {"sensitivity": 0.75}}),
     "fashion": ("natural_image", 2000, 200, 300, {"mnist": {"auroc": 0.9}}),
+    "knee": ("medical_image", 60, 30, 40, {"osteoarthritis": {"auroc": 0.65}}),
+    "heart": ("volume", 24, 10, 8, {"dilated": {"auroc": 0.7}}),
     "blood": ("blood_cell", 400, 100, 75, {"platelet": {"auroc": 0.85}}),
     "eeg": ("eeg", 280, 100, 50, {"seizure": {"auroc": 0.97}}),
 }

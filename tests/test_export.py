@@ -33,9 +33,11 @@ def check_against_python(session, detector, inputs):
     assert session.run(["score"], {"image": images[-1:]})[0] == pytest.approx(scores[-1:], rel=1e-4, abs=1e-3)
 
 
-def test_a_2d_graph_gives_pythons_scores(slices, tmp_path, monkeypatch):
-    # This bundle's score uses sampled noise. Untrained, its statistics would vary little more than their rounding.
-    detector = quick_fit(slices / "train", steps=60, out=tmp_path / "model")
+def test_a_2d_graph_gives_pythons_scores(slices, tiny_dino, tmp_path, monkeypatch):
+    # The general score uses sampled noise. Untrained, its statistics would vary little more than their rounding.
+    overrides = {"pretrained": str(tiny_dino), "train#dataset#cross_fit": False}
+    overrides["score#whole#1"] = {"_target_": "monai_ood.scores.Atypical", "names": ["residuals", "spectrum"]}
+    detector = quick_fit(slices / "train", "medical_image", 60, overrides, out=tmp_path / "model")
     check_against_python(exported(tmp_path / "model", tmp_path, monkeypatch), detector, slices / "test")
 
 

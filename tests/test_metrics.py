@@ -43,6 +43,11 @@ def test_copies_of_a_subject_do_not_narrow_the_interval():
     ] == pytest.approx(once, abs=0.03)
 
 
+def test_classes_that_separate_leave_an_interval_that_narrows_with_the_subjects():
+    few, many = (detection_metrics(np.arange(n), np.arange(n) >= n // 2, np.arange(n)) for n in (40, 400))
+    assert few["auroc"] == 1 and 0.8 < few["auroc_ci"][0] < many["auroc_ci"][0] < 1
+
+
 def test_no_alarms_is_not_certainty():
     assert rate("alarms", np.zeros(20, bool), np.arange(20))["alarms_ci"] == pytest.approx([0, 0.168], abs=1e-3)
 

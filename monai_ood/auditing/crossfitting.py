@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monai_ood.data.ahead import each_prepared
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.screening import screen
@@ -13,7 +14,7 @@ from monai_ood.data.splitting import FEWEST, Fold, Split, independent_units
 from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.engines import OODTrainer
-from monai_ood.errors import InputError, about
+from monai_ood.errors import InputError
 from monai_ood.model.detector import Detector
 from monai_ood.support.console import count, progress, say
 
@@ -43,12 +44,13 @@ class Pool:
         self.level, self.problems, self.cases = screened.level, screened.problems, list(screened.digests)
         self._identify(screened.digests)
         step = max(1, len(self.cases) // preprocessing.examples)
-        preprocessing.fit([preprocessing.read(case) for case in self.cases[::step][: preprocessing.examples]])
+        chosen = self.cases[::step][: preprocessing.examples]
+        preprocessing.fit([preprocessing.example(preprocessing.read(case)) for case in chosen])
         self.store = ItemStore()
-        for case in progress(self.cases, "Preparing", "case"):
+        prepared = each_prepared(self.cases, preprocessing)
+        for case, outcome in zip(progress(self.cases, "Preparing", "case"), prepared, strict=True):
             try:
-                with about(case.name):
-                    self.store.add(preprocessing(preprocessing.read(case)).items)
+                self.store.add(outcome.result())
             except InputError as error:
                 self.problems[case] = str(error)
         self.cases = [case for case in self.cases if case not in self.problems]

@@ -113,7 +113,7 @@ def _fit(run: Run, model: Path, fits: SharedFits, options: Options) -> dict[str,
     source = task / (run.train or ("train.csv" if (task / "train.csv").exists() else "train"))
     inputs = training_cases(run, source) if run.cases or run.subjects else source
     simple = [task / name for name in run.simple] or None
-    values = {"dataset_dir": inputs, "output_dir": model, "overwrite": True, "simple": simple}
+    values: dict[str, Any] = {"dataset_dir": inputs, "output_dir": model, "overwrite": True, "simple": simple}
     values |= {"steps": run.steps, "seed": run.seed, "device": options.device, "abnormal": examples_of(run)}
     if run.start:
         values["from_model"] = run_folder(model.parents[3], replace(run, label=run.start)) / "model"

@@ -1,5 +1,6 @@
 """A cell's statistics, the same however it is turned."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -20,6 +21,9 @@ class CellStatistics(VAEStatistics):
     """
 
     map: str = "residual"
+
+    def fit(self, training: Iterable[Tensor], network: Any) -> None:
+        super().fit(map(standardised, training), network)
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         standard, views = standardised(inputs), []

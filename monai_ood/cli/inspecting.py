@@ -15,6 +15,7 @@ def list_cases(
 ) -> None:
     """Show what would be read, without reading any pixels."""
     from monai_ood.data.finding import describe, find_cases
+    from monai_ood.data.suggesting import suggest_bundle
 
     listing = find_cases(inputs, series, signals)
     details = [dict(describe(case)) for case in listing.cases]
@@ -33,6 +34,10 @@ def list_cases(
         typer.echo(remark)
     passed = count(listing.passed_over, "other file")
     typer.echo(f"{count(len(listing.cases), 'case')}; {passed} passed over. Subjects: {listing.subject_source}")
+    if advice := suggest_bundle(
+        [item for item, status in zip(details, statuses, strict=True) if status == "ok"], signals
+    ):
+        typer.echo(advice)
 
 
 COMMANDS = {"list": list_cases}

@@ -52,7 +52,7 @@ def abdomen(
         return noise / noise.std()
 
     def within(centre: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        return sum(((axis - at) / radius) ** 2 for axis, at, radius in zip((x, y, z), centre, radii, strict=True))
+        return ((x - centre[0]) / radii[0]) ** 2 + ((y - centre[1]) / radii[1]) ** 2 + ((z - centre[2]) / radii[2]) ** 2
 
     ragged, loops, fat = 0.08 * texture(15), texture(8), random.uniform(1.08, 1.22)
     trunk = np.hypot(x / 140, y / (98 + 0.04 * z)) + 0.1 * ragged

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from monai_ood.data.ahead import each_read
 from monai_ood.data.case import Case
 from monai_ood.data.identity import SeenCases, content_digest
 from monai_ood.errors import InputError
@@ -23,10 +24,11 @@ class Screened:
 def screen(cases: list[Case], preprocessing: Preprocessing) -> Screened:
     """Skipped cases are left out. The level is that of most cases."""
     digests, levels, problems = {}, {}, {}
-    for case in progress([case for case in cases if not case.skipped], "Reading", "case"):
+    cases = [case for case in cases if not case.skipped]
+    read = each_read(cases, preprocessing, lambda _, image: (preprocessing.level(image), content_digest(image)))
+    for case, outcome in zip(progress(cases, "Reading", "case"), read, strict=True):
         try:
-            image, levels[case] = preprocessing.read_checked(case)
-            digests[case] = content_digest(image)
+            levels[case], digests[case] = outcome.result()
         except InputError as error:
             problems[case] = str(error)
     usual = Counter(levels.values()).most_common(1)[0][0] if levels else ""
@@ -49,10 +51,14 @@ def find_leaks(seen: SeenCases, digests: Mapping[Case, str | None], new_site: bo
         if seen.has_subject(case, new_site):
             leaks[case] = f"{case.name}: its subject was in the training set"
         elif digest and seen.has_image(digest):
-            leaks[case] = f"{case.name}: this image was in the training set"
+            leaks[case] = seen_image(case)
     if namesakes := {case.subject for case in digests if case not in leaks and seen.has_name(case)}:
         say(f"Taken for other people, as they come from elsewhere: {count(len(namesakes), 'subject')} with known names")
     return leaks
+
+
+def seen_image(case: Case) -> str:
+    return f"{case.name}: this image was in the training set"
 
 
 def refuse_leaks(seen: SeenCases, digests: Mapping[Case, str], new_site: bool = False) -> None:

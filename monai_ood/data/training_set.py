@@ -15,6 +15,7 @@ import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
+from monai_ood.data.ahead import ahead, each_read
 from monai_ood.data.cache import Cache, cache_key
 from monai_ood.data.case import Case
 from monai_ood.data.examples import Examples
@@ -144,14 +145,19 @@ class TrainingSet:
         def image_at(index: int) -> MetaTensor:
             return images[index] if index in images else self.preprocessing.read(self.cases[index])
 
+        def items_of(index: int, image: MetaTensor) -> Tensor:
+            with about(self.cases[index].name):
+                return self.preprocessing(image).items
+
         step = max(1, len(self.trained_on) // self.preprocessing.examples)
         if not self._is_fitted:
             chosen = islice(self.trained_on[::step], self.preprocessing.examples)
             self.preprocessing.fit([self.preprocessing.example(image_at(index)) for index in chosen])
         self.store = ItemStore()
-        for index, case in enumerate(progress(self.cases, "Preparing", "case")):
-            with self._noting_problems(), about(case.name):
-                self.store.add(self.preprocessing(image_at(index)).items)
+        indices = progress(range(len(self.cases)), "Preparing", "case")
+        for index, outcome in enumerate(ahead(indices, image_at, items_of, self.preprocessing.thread_safe)):
+            with self._noting_problems():
+                self.store.add(outcome.result())
             images.pop(index, None)
 
     def _divided(self) -> Split:
@@ -217,11 +223,15 @@ class TrainingSet:
     def _read(self, listed: list[Case]) -> dict[int, MetaTensor]:
         """Check and identify every case. As many as fit the budget are kept, to be decoded only once."""
         images, levels, room, blank = {}, [], MEMORY_BUDGET, []
-        for case in progress(listed, "Reading", "case"):
+
+        def checked(_: Case, image: MetaTensor) -> tuple[MetaTensor, str, bool, str]:
+            return image, self.preprocessing.level(image), self.preprocessing.is_empty(image), content_digest(image)
+
+        read = each_read(listed, self.preprocessing, checked)
+        for case, outcome in zip(progress(listed, "Reading", "case"), read, strict=True):
             with self._noting_problems():
                 try:
-                    image, level = self.preprocessing.read_checked(case)
-                    empty = self.preprocessing.is_empty(image)
+                    image, level, empty, digest = outcome.result()
                 except BlankImageError:
                     empty = True
                 if empty:
@@ -231,7 +241,7 @@ class TrainingSet:
                     images[len(self.cases)] = image
                 levels.append(level)
                 self.cases.append(case)
-                self.digests.append(content_digest(image))
+                self.digests.append(digest)
         if blank:
             say(f"Left out {count(len(blank), 'blank image')}: {', '.join(blank[:3])}{', …' * (len(blank) > 3)}")
         self.level = Counter(levels).most_common(1)[0][0] if levels else ""

@@ -16,7 +16,7 @@ from monai_ood.engines.scoring_run import ScoringEvents, ScoringRun
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import Result
 from monai_ood.support.console import progress, say
-from monai_ood.support.devices import describe_device
+from monai_ood.support.devices import describe_device, exact_arithmetic
 from monai_ood.support.settings import flag, positive
 
 
@@ -66,7 +66,7 @@ class OODEvaluator(Evaluator):
         cases = self.dataset.cases(detector.preprocessing) if self.processes.leads else []
         run = self.context = ScoringRun(detector, cases, self.given_alpha or detector.calibration.alpha, self.group)
         self.data_loader, self.state.epoch_length = self._batches(), None
-        with self.processes.joined(detector.device), self.resources:
+        with self.processes.joined(detector.device), self.resources, exact_arithmetic():
             say(describe_device(detector.device))
             self.fire_event(ScoringEvents.LISTED)
             run.names, run.subject_names = {case.name: case.name for case in run.cases}, subject_names(run.cases)

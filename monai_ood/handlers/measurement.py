@@ -6,12 +6,13 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
+import torch
 from ignite.engine import Events
+from monai.data import MetaTensor
 
-from monai_ood.data.case import Case
 from monai_ood.data.identity import content_digest
 from monai_ood.data.reading import read_mask
-from monai_ood.data.screening import find_leaks
+from monai_ood.data.screening import find_leaks, seen_image
 from monai_ood.data.task import NORMAL, kind_of
 from monai_ood.engines import OODEvaluator, ScoringEvents
 from monai_ood.engines.scoring_run import Outcome
@@ -20,27 +21,33 @@ from monai_ood.handlers.writer import METRICS
 from monai_ood.metrics.detection import detection_metrics, rate
 from monai_ood.metrics.pixels import Tallies, Tally, lesions_by_size, pixel_metrics, tally
 from monai_ood.model.result import Result
-from monai_ood.support.console import count, progress
+from monai_ood.support.console import count
 
 
 class LeakGuard:
     """Refuses a test set that shares an image or a subject with the model's own data."""
 
     def attach(self, engine: OODEvaluator) -> None:
-        engine.add_event_handler(ScoringEvents.LISTED, self)
+        engine.add_event_handler(ScoringEvents.LISTED, self._check_subjects)
+        engine.add_event_handler(ScoringEvents.SCORED, self._check_images)
 
-    def __call__(self, engine: OODEvaluator) -> None:
-        digests: dict[Case, str | None] = {}
-        for case in progress([case for case in engine.context.cases if not case.skipped], "Checking for leaks", "case"):
-            try:
-                digests[case] = content_digest(engine.context.detector.preprocessing.read(case))
-            except InputError:
-                digests[case] = None  # scoring reports it
-        if leaks := [*find_leaks(engine.context.detector.seen, digests).values()]:
-            shown = "\n".join(leaks[:10])
-            raise InputError(
-                f"the model has seen {count(len(leaks), 'test case')}, so the figures would flatter it:\n{shown}"
-            )
+    def _check_subjects(self, engine: OODEvaluator) -> None:
+        cases = (case for case in engine.context.cases if not case.skipped)
+        _refuse([*find_leaks(engine.context.detector.seen, dict.fromkeys(cases)).values()])
+
+    def _check_images(self, engine: OODEvaluator) -> None:
+        """A recording is scored piece by piece, so its result has no digest."""
+        detector, scored = engine.context.detector, (own for own in engine.context.results if own.score is not None)
+        digests = {own.case: own.digest or content_digest(detector.preprocessing.read(own.case)) for own in scored}
+        _refuse([seen_image(case) for case, digest in digests.items() if detector.seen.has_image(digest)])
+
+
+def _refuse(leaks: list[str]) -> None:
+    if leaks:
+        shown = "\n".join(leaks[:10])
+        raise InputError(
+            f"the model has seen {count(len(leaks), 'test case')}, so the figures would flatter it:\n{shown}"
+        )
 
 
 class MetricsHandler:
@@ -80,7 +87,8 @@ class MetricsHandler:
             or result.mask is None
         ):
             return None
-        truth = read_mask(case.mask, engine.context.detector.preprocessing.read(case)).numpy() if case.mask else None
+        placed = {} if result.affine is None else {"affine": torch.from_numpy(result.affine), "has_geometry": True}
+        truth = read_mask(case.mask, MetaTensor(result.map[None], meta=placed)).numpy() if case.mask else None
         voxel_ml = None if result.affine is None else abs(np.linalg.det(result.affine[:3, :3])) / 1000
         return tally(result.map, result.mask, truth, voxel_ml)
 

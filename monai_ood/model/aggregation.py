@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 import torch
+from monai.data import MetaTensor
 from torch import Tensor
 
+from monai_ood.data.ahead import each_read
 from monai_ood.data.case import Case
+from monai_ood.data.identity import content_digest
 from monai_ood.data.store import ItemStore, Piece
-from monai_ood.errors import InputError, about
+from monai_ood.errors import InputError
 from monai_ood.model.measuring import VALUES_A_BATCH, measure_all, measure_cases
 from monai_ood.model.result import SKIPPED, Result, Row
 from monai_ood.parts import Part
@@ -62,8 +65,8 @@ class Aggregation(Part):
     ) -> Iterator[list[Result]]:
         """In order, a few at a time, in bounded memory."""
         waiting, values = [], 0
-        for case in cases:
-            waiting.append(entry := _prepared(detector, case))
+        for entry in _each_prepared(detector, cases):
+            waiting.append(entry)
             values += entry.prepared.items.numel() if entry.prepared else 0
             if values >= VALUES_A_BATCH:
                 yield _decided(detector, waiting, alpha, group)
@@ -92,22 +95,25 @@ class Aggregation(Part):
         return calibration.subject_verdict([row["score"] for row in scored], alpha, group)
 
 
-def _prepared(detector: "Detector", case: Case) -> _Waiting:
-    if case.skipped:
-        return _Waiting(Result(case, SKIPPED), None)
-    try:
-        image, level = detector.preprocessing.read_checked(case)
-        with about(case.name):
-            if level != detector.calibration.level:
-                raise InputError(
-                    f"it is a {level}, and this model is calibrated on {detector.calibration.level}s, so its "
-                    f"p-value would be wrong. Fit or calibrate on normal {level}s"
-                )
-            prepared = detector.preprocessing(image)
-    except InputError as error:
-        return _Waiting(Result(case, str(error)), None)
-    placed = image.ndim == 4 and image.meta["has_geometry"]
-    return _Waiting(Result(case, affine=image.affine.numpy() if placed else None), prepared)
+def _each_prepared(detector: "Detector", cases: list[Case]) -> Iterator[_Waiting]:
+    wanted = (case for case in cases if not case.skipped)
+    outcomes = each_read(wanted, detector.preprocessing, partial(_prepared, detector))
+    for case in cases:
+        try:
+            yield _Waiting(Result(case, SKIPPED), None) if case.skipped else next(outcomes).result()
+        except InputError as error:
+            yield _Waiting(Result(case, str(error)), None)
+
+
+def _prepared(detector: "Detector", case: Case, image: MetaTensor) -> _Waiting:
+    if (level := detector.preprocessing.level(image)) != detector.calibration.level:
+        raise InputError(
+            f"it is a {level}, and this model is calibrated on {detector.calibration.level}s, so its "
+            f"p-value would be wrong. Fit or calibrate on normal {level}s"
+        )
+    affine = image.affine.numpy() if image.ndim == 4 and image.meta["has_geometry"] else None
+    digest = content_digest(image) if "kind" in case.columns else None
+    return _Waiting(Result(case, affine=affine, digest=digest), detector.preprocessing(image))
 
 
 def _decided(detector: "Detector", waiting: list[_Waiting], alpha: float, default_group: str | None) -> list[Result]:

@@ -80,6 +80,7 @@ class Detector:
             raise InputError(scored[0].status)
         return scored[0]
 
+    @exact_arithmetic()  # also for the cases that are being prepared between two batches
     def score_all(
         self, inputs: Any, alpha: float | None = None, group: str | None = None, series: str | None = None
     ) -> Results:

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from monai_ood.data.ahead import each_prepared
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.identity import SUBJECTS, SeenCases
@@ -17,7 +18,7 @@ from monai_ood.data.inputs import Inputs
 from monai_ood.data.screening import Screened, refuse, refuse_leaks, screen
 from monai_ood.data.splitting import FEWEST, independent_units, owners_of
 from monai_ood.data.task import only_normal
-from monai_ood.errors import InputError, about
+from monai_ood.errors import InputError
 from monai_ood.model.calibrating import calibrate_on, in_turns, remember
 from monai_ood.model.detector import Detector
 from monai_ood.model.folder import require_room
@@ -112,8 +113,4 @@ def _rebalanced(
 
 
 def _prepared(detector: Detector, cases: list[Case]) -> Iterator[Tensor]:
-    for case in progress(cases, "Measuring", "case"):
-        image = detector.preprocessing.read(case)
-        with about(case.name):
-            prepared = detector.preprocessing(image)
-        yield prepared.items
+    return (own.result() for own in each_prepared(progress(cases, "Measuring", "case"), detector.preprocessing))

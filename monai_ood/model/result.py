@@ -41,6 +41,7 @@ class Result:
         parts: the score's parts and their p-values.
         affine: from the map's indices to RAS millimetres, for a volume whose file says so.
         restore: its detector's `restore`, for the picture that Jupyter shows.
+        digest: of the image, for a case with a `kind`. It tells whether the model has seen it.
     """
 
     case: Case = field(repr=False)
@@ -55,6 +56,7 @@ class Result:
     restore: Callable[[Case], tuple[np.ndarray, np.ndarray]] | None = field(default=None, repr=False, kw_only=True)
     reason: str | None = field(default=None, kw_only=True)
     explanation: str | None = field(default=None, kw_only=True)
+    digest: str | None = field(default=None, repr=False, kw_only=True)
 
     @property
     def path(self) -> str:

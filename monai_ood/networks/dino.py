@@ -72,7 +72,7 @@ def load_dino(source: str = "facebook/dinov2-small", grid: int = 16, depth: int 
 
     try:
         config = json.loads(file("config.json").read_bytes())
-        blocks = min(depth or math.inf, config["num_hidden_layers"])
+        blocks = min(filter(None, (depth, config["num_hidden_layers"])))
         network = DinoFeatures(config["hidden_size"], blocks, config["num_attention_heads"], config["patch_size"], grid)
         network.load_state_dict(_renamed(load_file(file("model.safetensors")), network.depth, grid))
     except Exception as error:  # the hub's client and the file's reader raise many kinds

@@ -95,7 +95,8 @@ class HeadSlices(Heads):
         return Prepared(self.packed(resized[None], measures), lambda items: undo(window.put_back(items[0])))
 
     def _slices(self, image: MetaTensor) -> Prepared:
-        values, spacing, undo = head = self.upright(image, VIEW)
+        head = self.upright(image, VIEW)
+        values, spacing, undo = head.values, head.spacing, head.undo
         shape, side = values.shape[1:], self.size or self.largest_size
         pixel = (self.width or max(shape[1:] * spacing[1:])) / side
         step = self.thickness / spacing[0] if self.thickness > 1.5 * spacing[0] else 1.0

@@ -39,7 +39,7 @@ class Pictures(Preprocessing):
     spatial_dims = 2
     levels = ("picture",)
     examples = 1000
-    bounded = True
+    bounded = thread_safe = True
 
     def fit(self, images: Sequence[MetaTensor]) -> None:
         pictures = [as_picture(image)[0] for image in images]

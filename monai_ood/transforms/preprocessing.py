@@ -40,6 +40,7 @@ class Preprocessing(Part):
     examples: ClassVar[int] = 200  # `fit` needs no more images than this
     one_sequence: ClassVar[bool] = False  # whether training on a mix of MRI sequences is a mistake
     bounded: ClassVar[bool] = False  # whether its values run from 0 for black to 1 for white
+    thread_safe: ClassVar[bool] = False  # whether it can read and prepare several cases at once
     channels: int | None
     measures: Mapping[str, Sequence[int]] | None = None  # the shape of each thing that it measures on a case
 

@@ -16,7 +16,7 @@ from monai_ood.transforms.scan_quality import scan_quality
 
 class Scans(Preprocessing):
     examples = 24
-    one_sequence = True
+    one_sequence = thread_safe = True
 
     def fit_layout(self, images: Sequence[MetaTensor]) -> None:
         """Learn the channels, and the axes and spacing to assume for an array that comes without any."""

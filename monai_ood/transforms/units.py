@@ -47,7 +47,7 @@ def fixed_scale(samples: Sequence[np.ndarray], window: Sequence[float] | None = 
     A linear scale from air to bone would leave soft tissues next to no contrast.
     """
     if window is not None:
-        return torch.linspace(*window, _KNOTS)
+        return torch.linspace(window[0], window[1], _KNOTS)
     pooled = np.concatenate(samples).astype(np.float64)
     low, high = np.quantile(pooled, [0.005, 0.999])
     low = AIR if is_ct(pooled) else low

@@ -9,7 +9,7 @@ from tests.baselines.tiny import METHODS, tiny_fit
 from tests.contract import check_contract
 from tests.support import ROOT, command
 
-KEEPERS = {"knn", "knn_latent", "knn_pretrained", "one_class_svm", "one_class_svm_latent"}
+KEEPERS = {"knn", "knn_latent", "knn_pretrained", "patch_knn_pretrained", "one_class_svm", "one_class_svm_latent"}
 CLASSIFIERS = {"odin", "mahalanobis", "classifier_ensemble"}
 # Five steps cannot teach these what is normal; the mathematics tests check their direction.
 UNTAUGHT = "odin|mahalanobis|ensemble|waic|latent|ratio|complexity|pretrained|bernoulli|categorical|pixelcnn"

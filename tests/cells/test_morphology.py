@@ -10,7 +10,7 @@ from monai_ood.cells.negatives import MALFORMATIONS
 from monai_ood.cells.stain import restained, standardised
 from tests.cells.conftest import fit_cells
 from tests.cells.files import save
-from tests.contract import check_contract
+from tests.contract import check_contract, check_gross_inputs
 
 KINDS = ["round", "lobed"] * 5
 NORMAL = [draw_crop(kind, 1000 + seed) for seed, kind in enumerate(KINDS)]
@@ -91,3 +91,9 @@ def test_cells_without_a_label_add_nothing_to_the_class_term():
     batch = loss.prepare({"image": BATCH[:4], "label": torch.full((4,), -1)})
     none, some = (loss(network, batch | {"label": labels}) for labels in (batch["label"], torch.tensor([0, 1, -1, -1])))
     assert none["loss"].isfinite() and 0 < none["classes"] < 0.3 < some["classes"]
+
+
+def test_gross_inputs_are_flagged(detector, tmp_path):
+    for seed in range(20):
+        save(draw_crop(("round", "lobed")[seed % 2], 500 + seed), tmp_path / f"{seed}.png")
+    check_gross_inputs(detector, tmp_path)

@@ -12,6 +12,8 @@ from monai_ood.data.finding import find_cases
 from monai_ood.data.formats import text
 from monai_ood.data.reading import read_case
 from monai_ood.eeg import aggregation, recording
+from tests.contract import check_gross_inputs
+from tests.eeg.long_recordings import amid_normal
 from tests.eeg.signals import NAMES, at_rate, background, with_burst, write_edf
 from tests.support import all_bytes, command, quick_fit, read_rows, write_rows
 
@@ -160,3 +162,14 @@ def test_the_eight_channel_seizure_is_marked(shared_data):
     fitted = quick_fit(data["signals"][:, :12000], "eeg", 60, {"sampling_rate": 100})
     result, onset = fitted.score(data["signals"]), int(data["seizure_onset_sample"])
     assert not result.mask[:onset].any() and result.mask[19_500:23_000].all()
+
+
+def test_gross_inputs_are_flagged(segment_detector, segments):
+    check_gross_inputs(segment_detector, segments / "test/normal")
+
+
+def test_bursts_are_events_within_hours_of_normal_signal(segment_detector):
+    normal = [background(10.24, seed, 1)[0] for seed in range(100, 160)]
+    bursts = [with_burst(background(10.24, seed, 1), 2, 6)[0] for seed in range(160, 170)]
+    found, false_events, result = amid_normal(segment_detector, normal, bursts, 1400)
+    assert found >= 0.9 and false_events <= 5 * 4 and result.is_ood in (True, "undecided")

@@ -9,18 +9,22 @@ import numpy as np
 
 from monai_ood import Detector
 from monai_ood.cells.drawing import draw_crop
+from monai_ood.data.ct_phantoms import write_ct_task
 from monai_ood.data.phantoms import write_phantom_task
 from monai_ood.model.folder import FITTED, FORMAT_VERSION, RECIPE, WEIGHTS
 from tests.cells.files import save
 from tests.eeg.signals import background, with_burst, write_edf
 from tests.support import quick_fit, write_rows
+from tests.tiny_dino import write_tiny_dino
 
 HERE = Path(__file__).parent
 TINY = {"network_def#channels": [4, 4], "network_def#decoder_channels": [4, 4], "batch_size": 8}
 
 
 def tiny_fit(train, bundle, steps, **options):
-    return quick_fit(train, bundle, steps, TINY, **options)
+    with tempfile.TemporaryDirectory() as work:
+        own = {"pretrained": str(write_tiny_dino(Path(work)))} if bundle == "medical_image" else {}
+        return quick_fit(train, bundle, steps, TINY | own, **options)
 
 
 def outcomes(folder):
@@ -34,6 +38,11 @@ def outcomes(folder):
 def _heads(work, dims):
     write_phantom_task(work, train=40, test=1, size=32 if dims == 2 else 20, dims=dims)
     return work / "train", sorted(work.glob("test/*/*"))
+
+
+def _abdomens(work):
+    write_ct_task(work, train=20, test=1, size=24)
+    return work / "train", [work / f"test/{kind}/000.nii" for kind in ("normal", "lesion")]
 
 
 def _cells(work):
@@ -53,6 +62,8 @@ DATA = {
     "natural_image": lambda work: _heads(work, 2),
     "brain_mri_2d": lambda work: _heads(work, 2),
     "brain_mri_3d": lambda work: _heads(work, 3),
+    "medical_image": lambda work: _heads(work, 2),
+    "volume": _abdomens,
     "blood_cell": _cells,
     "eeg": _recordings,
 }

@@ -21,7 +21,7 @@ compile: false
 seed: 0
 alpha: 0.05
 minutes: null
-steps: "$400 if @from_model else 4000 if @score.reads_measures else 2500"
+steps: "$300 if @from_model else 2500"
 batch_size: "$4 if @score.reads_measures else 2"  # scans; with the atlas, patches are cut from them
 learning_rate: 0.006
 
