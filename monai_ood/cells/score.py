@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.scores import Atypical, CombinedScore, Evidence, Reference, Ruined, Statistics
+from monai_ood.scores import Atypical, CombinedScore, Evidence, Reference, Statistics
 from monai_ood.scores.gaussians import distances, fit_gaussians
 from monai_ood.scores.reasons import SHAPE, Reason, reason
 
@@ -59,7 +59,7 @@ class CellScore(CombinedScore):
     `whole` is the stain, and has a p-value of its own.
     """
 
-    local: Sequence[Evidence] = field(default_factory=lambda: [UnlikeAnyType(), Ruined()])
+    local: Sequence[Evidence] = field(default_factory=lambda: [UnlikeAnyType()])
     whole: Sequence[Evidence] = field(default_factory=lambda: [Atypical(["stain"], ridge=0.01)])
 
     def __call__(self, statistics: Statistics) -> dict[str, Tensor]:

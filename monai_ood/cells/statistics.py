@@ -1,6 +1,5 @@
 """A cell's statistics, the same however it is turned."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -21,9 +20,6 @@ class CellStatistics(VAEStatistics):
     """
 
     map: str = "residual"
-
-    def fit(self, training: Iterable[Tensor], network: Any) -> None:
-        super().fit(map(standardised, training), network)
 
     def __call__(self, inputs: Tensor, network: Any, *args: Any, **kwargs: Any) -> Statistics:
         standard, views = standardised(inputs), []

@@ -37,7 +37,7 @@ class VolumeScore(HeadScore):
             Mistaken("scale", resolution=0.01, tolerance=0.12, reason="intensity scale"),
             Mistaken("scale", low=True, resolution=0.01, tolerance=0.12, reason="intensity scale"),
             Mistaken("turned", resolution=0.04, tolerance=0.3, reason="orientation"),
-            Mistaken("stretched", resolution=0.04, tolerance=0.3, reason="voxel spacing"),
+            Mistaken("stretched", resolution=0.04, tolerance=0.6, reason="voxel spacing"),
             Mistaken("coverage", low=True, resolution=0.01, tolerance=0.15, reason="cut off"),
             Mistaken("unlike", resolution=0.05, tolerance=0.8, reason="body part"),
             Mistaken("surplus", resolution=0.02, tolerance=0.15, reason="body part"),

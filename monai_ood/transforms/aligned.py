@@ -13,7 +13,7 @@ from torch import Tensor
 
 from monai_ood.errors import InputError
 from monai_ood.grids import enlarge
-from monai_ood.transforms.anatomy import anatomy, scanned_limits
+from monai_ood.transforms.anatomy import CUT, anatomy, scanned_limits
 from monai_ood.transforms.atlas import Atlas, Grid, Placement, grid_points, moved
 from monai_ood.transforms.beyond import beyond
 from monai_ood.transforms.orientation import Oriented
@@ -59,6 +59,7 @@ class AlignedVolumes(Scans):
     spatial_dims = 3
     levels = ("volume",)
     atlas_kind: ClassVar[type[Atlas]] = Atlas
+    cut: ClassVar[float] = CUT
 
     def __post_init__(self) -> None:
         if self.alignment not in _ALIGNMENTS:
@@ -116,7 +117,7 @@ class AlignedVolumes(Scans):
 
     def _coarse(self, head: Oriented) -> Grid:
         window = self._window(head, self._atlas_scale)
-        covered = window.covering(scanned_limits(head.values[0]))
+        covered = window.covering(scanned_limits(head.values[0], self.cut))
         return Grid(
             torch.cat([window.take(head.values).clamp(min=0), covered[None]]), self.pixel_mm() * self._atlas_scale
         )

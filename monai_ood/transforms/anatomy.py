@@ -14,25 +14,27 @@ from monai_ood.transforms.intensity import centre_of, foreground
 _SHAPE_MM = 10.0  # displacements are kept on a grid of about this
 _LEVELS = torch.tensor([0.03, 0.15, 0.4, 0.7, 0.95])
 _CUBE, _CUBE_MM = 20, 12.0
-_CUT = 0.2  # a head that grows by this share of its widest section from one slice to the next has been cut there
+CUT = 0.2  # a head that grows by this share of its widest section from one slice to the next has been cut there
 
 
-def scanned_limits(values: Tensor) -> list[tuple[float, float]]:
+def scanned_limits(values: Tensor, cut: float) -> list[tuple[float, float]]:
     """For each axis of (X, Y, Z), the planes at which the head ends abruptly, in voxels.
 
-    Where it does not, there is no limit, wherever the grid ends: the air goes on.
+    Where it does not, there is no limit, wherever the grid ends: the air goes on. Within the grid, a step
+    of `cut` counts as abrupt.
     """
     tissue, limits = foreground(values), []
     for axis, length in enumerate(values.shape):
         areas = tissue.movedim(axis, 0).flatten(1).sum(1)
-        limits.append((_abrupt_start(areas), length - 1 - _abrupt_start(areas.flip(0))))
+        limits.append((_abrupt_start(areas, cut), length - 1 - _abrupt_start(areas.flip(0), cut)))
     return limits
 
 
-def _abrupt_start(areas: Tensor) -> float:
+def _abrupt_start(areas: Tensor, cut: float) -> float:
     first = int(torch.nonzero(areas >= 0.02 * areas.max())[0])
     growth = areas[first : first + 2].diff(prepend=torch.zeros(1))
-    return first + int(growth.argmax()) - 0.5 if growth.max() > _CUT * areas.max() else -math.inf
+    start = first + int(growth.argmax())
+    return start - 0.5 if growth.max() > (cut if start else CUT) * areas.max() else -math.inf
 
 
 def anatomy(atlas: Atlas, placement: Placement, placed: Tensor) -> dict[str, Tensor]:

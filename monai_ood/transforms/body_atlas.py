@@ -1,7 +1,7 @@
 """An atlas of any anatomy, whose scans may begin and end anywhere."""
 
 import itertools
-from functools import cached_property
+from functools import cached_property, partial
 
 import torch
 from scipy import ndimage
@@ -10,7 +10,7 @@ from torch import Tensor
 from monai_ood.transforms.atlas import Atlas, Grid, grid_points, moved
 
 _CELLS, _ROOM = 20, 32  # along the longest side of the grid that shifts are tried on; and with room to shift
-_TURNS_FITTED = 3
+_TURNS_FITTED = 2
 _LEAST_SEARCHED = 0.05
 _TURNS = torch.stack(
     [
@@ -39,12 +39,15 @@ class BodyAtlas(Atlas):
         return super().core * self.covered**2
 
     def first_guess(self, head: Grid) -> Tensor:
-        return self._shifted(head, torch.eye(3)[None])[1][0]
+        """The best shift on a coarse grid, unless none does better."""
+        starts = (self._shifted(head, torch.eye(3)[None])[1][0], torch.eye(3, 4))
+        return max(starts, key=partial(self.likeness, head))
 
     def likeness_if_turned(self, head: Grid) -> float:
         """Every other order and direction of the axes is tried roughly, and the likeliest are fitted."""
         rough, starts = self._shifted(head, _TURNS)
-        return max(self.likeness(head, start) for start in starts[rough.topk(_TURNS_FITTED).indices])
+        likeliest = starts[rough.topk(_TURNS_FITTED).indices]
+        return max(self.likeness(head, start) for start in (*likeliest, *likeliest * torch.tensor([1, 1, 1, 0])))
 
     def _shifted(self, head: Grid, turns: Tensor) -> tuple[Tensor, Tensor]:
         """For each turn, the highest correlation that a shift gives where both have been scanned, and that map."""

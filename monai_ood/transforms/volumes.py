@@ -50,6 +50,7 @@ class Volumes(AlignedVolumes):
     zoom: float | None = None
 
     atlas_kind = BodyAtlas
+    cut = 0.7  # a trunk has flat sides
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -165,6 +166,12 @@ class Volumes(AlignedVolumes):
         each = zip(values, self._absolute, self.state["scales"], strict=True)
         scales = [scale_of(sample_of(own), knots) for own, fixed, knots in each if fixed]
         return measures | ({"scale": torch.cat(scales)} if scales else {})
+
+    def _coarse(self, head: Oriented) -> Grid:
+        """A cell has its whole value or none. In a short stack, calling it half covered would spoil every fit."""
+        grid = super()._coarse(head)
+        grid.values[-1].round_()
+        return grid
 
     def _likeness(self, body: Oriented) -> float:
         coarse = self._coarse(body)

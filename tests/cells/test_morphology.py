@@ -11,6 +11,7 @@ from monai_ood.cells.stain import restained, standardised
 from tests.cells.conftest import fit_cells
 from tests.cells.files import save
 from tests.contract import check_contract, check_gross_inputs
+from tests.support import quick_fit
 
 KINDS = ["round", "lobed"] * 5
 NORMAL = [draw_crop(kind, 1000 + seed) for seed, kind in enumerate(KINDS)]
@@ -93,7 +94,8 @@ def test_cells_without_a_label_add_nothing_to_the_class_term():
     assert none["loss"].isfinite() and 0 < none["classes"] < 0.3 < some["classes"]
 
 
-def test_gross_inputs_are_flagged(detector, tmp_path):
+def test_gross_inputs_are_flagged(crops, tmp_path):
+    """At the usual size: halving would average the finest stripes away."""
     for seed in range(20):
         save(draw_crop(("round", "lobed")[seed % 2], 500 + seed), tmp_path / f"{seed}.png")
-    check_gross_inputs(detector, tmp_path)
+    check_gross_inputs(quick_fit(crops, "blood_cell", 40, {"batch_size": 8}), tmp_path)

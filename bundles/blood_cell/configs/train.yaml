@@ -33,7 +33,7 @@ loss:
   incp: {_target_: monai_ood.losses.INCPLoss, whole_weight: 0.03}
   views: {_target_: monai_ood.cells.CellViews}
   malform: {_target_: monai_ood.cells.Malformation}
-statistics: {_target_: monai_ood.cells.CellStatistics, glance: {_target_: monai_ood.scores.Glance}}
+statistics: {_target_: monai_ood.cells.CellStatistics}
 score: &own {_target_: monai_ood.cells.CellScore}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.cells.CellCounts}
