@@ -10,6 +10,7 @@ alpha: null
 fdr: 0.1
 maps: false
 report: true
+shown: null  # how many of the oddest cases the report draws; by default the flagged ones and a few more
 dicom_seg: false
 pseudonymise: false
 device: auto
@@ -22,7 +23,7 @@ handlers:  # in any order
   - {_target_: monai_ood.handlers.ResultWriter, folder: "@output_dir", maps: "@maps", pseudonymise: "@pseudonymise"}
   - {_target_: monai_ood.handlers.DicomSegWriter, enabled: "@dicom_seg", pseudonymise: "@pseudonymise"}
   - {_target_: monai_ood.handlers.CohortHandler, fdr: "@fdr"}
-  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report"}
+  - {_target_: monai_ood.handlers.ReportWriter, enabled: "@report", shown: "@shown"}
 evaluator:
   _target_: monai_ood.engines.OODEvaluator
   inferer: "@inferer"

@@ -1,16 +1,19 @@
 """Scoring unlabelled cases, each with a model that was fitted without its subject."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from monai_ood.auditing.standing import Standing, standings
 from monai_ood.data.ahead import each_prepared
 from monai_ood.data.case import Case
 from monai_ood.data.finding import require_one_sequence
 from monai_ood.data.screening import screen
-from monai_ood.data.splitting import FEWEST, Fold, Split, independent_units
+from monai_ood.data.sites import with_sites
+from monai_ood.data.splitting import FEWEST, Fold, Split, independent_units, owners_of
 from monai_ood.data.store import ItemStore
 from monai_ood.data.training_set import TrainingSet
 from monai_ood.engines import OODTrainer
@@ -37,7 +40,8 @@ class Pool:
 
     def __init__(self, source: TrainingSet) -> None:
         self.source, preprocessing = source, source.preprocessing
-        self.listed = source.data.cases(preprocessing)
+        self.listed = with_sites(source.data.cases(preprocessing))
+        self.undivided = with_sites(source.data.listing.cases)
         if preprocessing.one_sequence:
             require_one_sequence([case for case in self.listed if not case.skipped])
         screened = screen(self.listed, preprocessing)
@@ -59,6 +63,10 @@ class Pool:
     def _identify(self, digests: dict[Case, str]) -> None:
         self.digests = [digests[case] for case in self.cases]
         self.units = independent_units(self.digests, [case.subject for case in self.cases])
+        self.groups, self.subjects = (
+            [case.group for case in self.cases],
+            [own for _, own in sorted(owners_of(self.units).items())],
+        )
         if len(self.cases) < _FEWEST_CASES or len(self.units) < _FEWEST_SUBJECTS:
             unusable = "".join(f"\n{problem}" for problem in list(self.problems.values())[:10])
             raise InputError(
@@ -90,8 +98,8 @@ class Judgement(NamedTuple):
     detector: Detector
 
 
-def cross_fit(pool: Pool, new_trainer: Callable[[], OODTrainer], suspects: float) -> list[Judgement]:
-    """One judgement for each case of the pool.
+def cross_fit(pool: Pool, new_trainer: Callable[[], OODTrainer], suspects: float) -> list[tuple[Judgement, Standing]]:
+    """For each case of the pool, its judgement and where that puts it in its group.
 
     Args:
         suspects: the share of cases expected to be abnormal. Each round fits without the oddest of the round before,
@@ -101,7 +109,7 @@ def cross_fit(pool: Pool, new_trainer: Callable[[], OODTrainer], suspects: float
     judged: dict[int, Judgement] = {}
     for number, (folds, share_of_steps) in enumerate(ROUNDS, start=1):
         units = [pool.units[index] for index in random.permutation(len(pool.units))]
-        places = _balanced(units, folds)
+        places = _balanced(units, [pool.groups[unit[0]] for unit in units], folds)
         for fold in range(folds):
             own = [index for unit, place in zip(units, places, strict=True) if place == fold for index in unit]
             unwanted = left_out.union(own)
@@ -111,17 +119,20 @@ def cross_fit(pool: Pool, new_trainer: Callable[[], OODTrainer], suspects: float
             trainer.dataset, trainer.steps = _Fold(pool, others), max(1, round(share_of_steps * trainer.steps))
             trainer.run()
             judged |= zip(own, _judge(trainer.detector, pool, own), strict=True)
-        oddest = sorted(judged, key=lambda index: -judged[index].parts["score"])
+        judgements = [judged[index] for index in range(len(pool.cases))]
+        standing = standings([own.parts["score"] for own in judgements], pool.groups, pool.subjects)
+        oddest = sorted(judged, key=lambda index: -standing[index].deviation)
         left_out = set(oddest[: round(min(2 * suspects, _MOST_LEFT_OUT) * len(oddest))])
-    return [judged[index] for index in range(len(pool.cases))]
+    return list(zip(judgements, standing, strict=True))
 
 
-def _balanced(units: Sequence[list[int]], folds: int) -> list[int]:
-    """Each unit's fold: the one with the fewest cases so far."""
-    sizes, places = [0] * folds, []
-    for unit in units:
-        places.append(sizes.index(min(sizes)))
-        sizes[places[-1]] += len(unit)
+def _balanced(units: Sequence[list[int]], groups: Sequence[str | None], folds: int) -> list[int]:
+    """Each unit's fold: the one with the fewest cases of its group so far, and then the fewest in all."""
+    sizes, places = [Counter[str | None]() for _ in range(folds)], []
+    for unit, group in zip(units, groups, strict=True):
+        filled = [(own[group], own.total()) for own in sizes]
+        places.append(filled.index(min(filled)))
+        sizes[places[-1]][group] += len(unit)
     return places
 
 

@@ -37,6 +37,7 @@ _USUAL_SPAN, _WIDEST_CROP = 3.0, 8.5  # red cells
 _APART = 1.5  # red cells; the lobes of one nucleus lie closer
 _ALIKE = 1.3  # two measurements of one magnification differ by less than this factor
 _SURVEYED = 25
+_ONE_CELL = ("cell", "cell_x", "cell_y", "cell_red_pixels")  # columns with which a CSV names one cell of a field
 
 
 class _Search(NamedTuple):
@@ -92,7 +93,7 @@ class Cells(Preprocessing):
         if "side" not in case.place:
             return super().read(case)
         with naming(case.name, case.files):
-            window = self._canvas(case).window(case.place["x"], case.place["y"], case.place["side"])
+            window = self.canvas(case).window(case.place["x"], case.place["y"], case.place["side"])
         values = torch.from_numpy(window).permute(2, 0, 1).float()
         return MetaTensor(values, meta={"white": 255, "has_geometry": False, "cut_out": True})
 
@@ -127,6 +128,8 @@ class Cells(Preprocessing):
     def _cells(self, case: Case) -> list[Case]:
         field = replace(case, error=None, details={**case.details, FIELD: case.name})
         try:
+            if case.columns.get("cell_x") and FIELD not in case.details and not case.skipped:
+                return [self._named_cell(field)]
             if self._is_settled(case):
                 return [case]
             search = self._search(case)
@@ -140,17 +143,30 @@ class Cells(Preprocessing):
             return [_without_cells(field, "it has no red cells to tell the magnification by; see red_cell_pixels")]
         if may_be_red_cells(search.positions):
             return [replace(field, error=f"{field.name}: in its stain, nuclei cannot be told from red cells")]
-        side = round(search.red_cell * (self.span or _USUAL_SPAN))
-        return [
-            replace(
-                field,
-                name=with_suffix(case.name, f"cell={number}"),
-                subject=case.subject or case.name,
-                mask=None,
-                place={"x": x, "y": y, "side": side, "at_edge": at_edge},
-            )
-            for number, (x, y, at_edge, _) in enumerate(search.positions, start=1)
-        ] or [_without_cells(field, "no nucleus stands out from its red cells")]
+        cells = [self._cell(field, n, found[:3], search.red_cell) for n, found in enumerate(search.positions, 1)]
+        return cells or [_without_cells(field, "no nucleus stands out from its red cells")]
+
+    def _cell(self, field: Case, number: int, position: tuple[int, int, bool], red_cell: float) -> Case:
+        (x, y, at_edge), side = position, round(red_cell * (self.span or _USUAL_SPAN))
+        return replace(
+            field,
+            name=with_suffix(field.name, f"cell={number}"),
+            subject=field.subject or field.details[FIELD],
+            mask=None,
+            columns={**field.columns, **dict(zip(_ONE_CELL, map(str, (number, x, y, red_cell)), strict=True))},
+            place={"x": x, "y": y, "side": side, "at_edge": at_edge},
+        )
+
+    def _named_cell(self, field: Case) -> Case:
+        """Each cell has a row, so its field has been listed as a repeat."""
+        name = field.name.partition("#repeat=")[0]
+        try:
+            number, x, y = (int(field.columns[key]) for key in _ONE_CELL[:3])
+            red_cell = positive("cell_red_pixels", field.columns["cell_red_pixels"])
+        except (KeyError, ValueError):
+            raise InputError(f"{name}: a row for one cell needs numbers in {', '.join(_ONE_CELL)}") from None
+        field = replace(field, name=name, details={**field.details, FIELD: name})
+        return self._cell(field, number, (x, y, False), red_cell)
 
     def _is_settled(self, case: Case) -> bool:
         """Whether it stays one case, as far as its header tells."""
@@ -166,7 +182,7 @@ class Cells(Preprocessing):
         return self.inputs == "auto" and bool(like_training or 0 < sides[-1] < _SMALLEST_FIELD)
 
     def _search(self, case: Case) -> _Search:
-        canvas, red_cell = self._canvas(case), self.red_cell_pixels
+        canvas, red_cell = self.canvas(case), self.red_cell_pixels
         with naming(case.name, case.files):
             if red_cell is None:
                 measured, usual = measure_red_cells(canvas), self.usual_red_cell
@@ -204,7 +220,7 @@ class Cells(Preprocessing):
         elif diameters := [search.red_cell for search in searches if search.red_cell]:
             self.usual_red_cell = round(median(diameters), 1)
 
-    def _canvas(self, case: Case) -> Canvas:
+    def canvas(self, case: Case) -> Canvas:
         """The last one stays open. The cells of a field share the very tuple of its sources, or of its files."""
         key = case.sources or case.files
         last = self._open  # another thread may replace it

@@ -3,15 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 
+import numpy as np
 from ignite.engine import Events
 
+from monai_ood.cells import preprocessing
+from monai_ood.cells.overview import overview
 from monai_ood.cells.preprocessing import FIELD, holds_no_cells
 from monai_ood.data.case import Case
+from monai_ood.data.formats.common import naming
 from monai_ood.engines import OODEvaluator
 from monai_ood.model.aggregation import Aggregation
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import OK, SKIPPED, Result, Row
+from monai_ood.report.fields import Box, FieldCard
 from monai_ood.scores import Calibration
 from monai_ood.support.alpha import UNDECIDED, Decision, is_significant
 from monai_ood.support.console import count, say
@@ -19,6 +25,7 @@ from monai_ood.support.tables import write_table
 
 FIELDS = "fields.csv"
 ABOVE_CHANCE, WITHIN_CHANCE, NO_CELLS = "more than chance", "within chance", "no cells"
+_MANY_STAINED = 0.5  # of a field's cells; fewer are as often odd cells as an odd stain
 Cells = Sequence[tuple[Case, Row]]
 
 
@@ -75,7 +82,7 @@ def summarise_subjects(
 
 
 class SummaryWriter:
-    """Writes `fields.csv` where there are fields or slides."""
+    """Writes `fields.csv` where there are fields or slides, and hands them to the report."""
 
     def attach(self, engine: OODEvaluator) -> None:
         engine.add_event_handler(Events.EPOCH_COMPLETED, self._write)
@@ -85,7 +92,11 @@ class SummaryWriter:
         for name, own in _grouped(_field_of, zip(run.cases, run.rows, strict=True)).items():
             first, first_row = own[0]
             path = name if first_row["path"] == first.name else first_row["path"]  # a pseudonym stands for its field
-            rows.append({"path": path} | _columns(_summary(name, own, run.detector.calibration, run.alpha, run.group)))
+            summary = _summary(name, own, run.detector.calibration, run.alpha, run.group)
+            rows.append({"path": path} | _columns(summary))
+            read = partial(_overview, run.detector, first)
+            run.fields.append(FieldCard(rows[-1], _in_words(summary), _boxes(own, run.alpha), read))
+        run.fields.sort(key=lambda field: (field.row["p_value"] or 2, -field.row["flagged"]))
         if rows:
             write_table(run.folder / FIELDS, rows)
             verdicts = [row["verdict"] for row in rows]
@@ -108,6 +119,41 @@ def _summary(name: str, own: Cells, calibration: Calibration, alpha: float, grou
     return Summary(
         name, verdict, cells, failed, flagged, flagged / cells, alpha * cells, p_value, is_ood, stain, needed
     )
+
+
+def _in_words(summary: Summary) -> str:
+    if summary.expected is None:
+        return "No cell could be scored in it, so it is not known to be normal."
+    verdict = {
+        ABOVE_CHANCE: "Together they are odder than chance explains",
+        WITHIN_CHANCE: "Together they are no odder than chance explains",
+        UNDECIDED: f"It is undecided: the model would need about {summary.normals_needed} normal subjects to tell",
+    }[summary.verdict]
+    words = f"{summary.flagged:,} of {count(summary.cells, 'cell')} flagged. {verdict}."
+    if (share := summary.share_unusual_stain or 0) >= _MANY_STAINED:
+        words += f" The stain is unusual in {share:.0%} of the cells: check the preparation and the lamp."
+    return words
+
+
+def _boxes(own: Cells, alpha: float) -> list[Box]:
+    return [
+        Box(
+            row["path"],
+            row["x"],
+            row["y"],
+            row["side"],
+            bool(row["is_ood"]),
+            is_significant(row.get("p_whole", 1), alpha),
+        )
+        for _, row in own
+        if row["score"] is not None
+    ]
+
+
+def _overview(detector: Detector, case: Case) -> tuple[np.ndarray, float]:
+    assert isinstance(detector.preprocessing, preprocessing.Cells)
+    with naming(case.name, case.files):
+        return overview(detector.preprocessing.canvas(case))
 
 
 def _columns(summary: Summary) -> Row:

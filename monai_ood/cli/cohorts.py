@@ -29,7 +29,9 @@ def audit(
     inputs: o.Inputs,
     bundle: o.Bundle,
     out: o.Out = Path("audit"),
-    suspects: Annotated[float, typer.Option(help="The share of cases to mark as suspects.", min=0, max=0.5)] = 0.1,
+    suspects: Annotated[
+        float, typer.Option(help="The share that may be abnormal; as many are drawn.", min=0, max=0.5)
+    ] = 0.1,
     method: o.Method = "incp",
     series: o.Series = None,
     steps: Annotated[int | None, typer.Option(help="The steps of a fit; the audit takes a share.", min=1)] = None,
@@ -38,7 +40,7 @@ def audit(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier audit.")] = False,
     overrides: o.Overrides = None,
 ) -> None:
-    """Rank the odd cases among unlabelled ones, and write OUT/audit.csv to review and hand to `fit`."""
+    """Rank the odd cases among unlabelled ones, within each group, to mark in OUT/report.html and hand to `fit`."""
     settings = o.parse_overrides(overrides)
     found = monai_ood.audit(
         inputs, bundle, out, overwrite=overwrite, suspects=suspects, method=method, series=series,

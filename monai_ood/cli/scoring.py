@@ -11,6 +11,7 @@ from monai_ood.report.summary import summary_lines
 
 # What is not given stays None, and so keeps the bundle's own value.
 Report = Annotated[bool | None, typer.Option("--report/--no-report", help="Write OUT/report.html (the default).")]
+Shown = Annotated[int | None, typer.Option(help="Draw this many of the oddest cases, not just the flagged.", min=0)]
 Fdr = Annotated[float | None, typer.Option(help="The false-discovery rate of `is_discovery`: 0.1.", min=0, max=1)]
 SamplingRate = Annotated[float | None, typer.Option(help="In Hz, of recordings whose files state none.")]
 DicomSeg = Annotated[
@@ -30,6 +31,7 @@ def score(
     sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
+    shown: Shown = None,
     dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
@@ -39,7 +41,7 @@ def score(
     engine = monai_ood.score(
         model, inputs, out, maps=maps, alpha=alpha, series=series, group=group, fdr=fdr, report=report,
         dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
-        sampling_rate=sampling_rate,
+        sampling_rate=sampling_rate, shown=shown,
     )  # fmt: skip
     raise typer.Exit(1 if engine.state.failed else 0)
 
@@ -55,6 +57,7 @@ def evaluate(
     sampling_rate: SamplingRate = None,
     fdr: Fdr = None,
     report: Report = None,
+    shown: Shown = None,
     dicom_seg: DicomSeg = None,
     pseudonymise: o.Pseudonymise = False,
     device: o.Device = "auto",
@@ -64,7 +67,7 @@ def evaluate(
     metrics = monai_ood.evaluate(
         model, task, out, half=half, maps=maps, alpha=alpha, series=series, fdr=fdr, report=report,
         dicom_seg=dicom_seg, pseudonymise=pseudonymise, device=device, trust_code=trust_code,
-        sampling_rate=sampling_rate,
+        sampling_rate=sampling_rate, shown=shown,
     )  # fmt: skip
     typer.echo("\n".join(summary_lines(metrics)))
     raise typer.Exit(1 if metrics["failed"] else 0)

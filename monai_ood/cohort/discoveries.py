@@ -41,13 +41,16 @@ class Discoveries:
         return self.fewest > 1 and not any(self.flags)
 
     def statement(self) -> str:
-        cases, control = len(self.q_values), f"false-discovery control at {100 * self.rate:g}%"
+        cases, control = len(self.q_values), f"a short list with at most {100 * self.rate:g}% normal cases"
         if not self.calibration_too_small:
-            return f"With {control}, {sum(self.flags):,} of {count(cases, 'case')} flagged (column is_discovery)."
-        reach = "none of them" if self.fewest > cases else f"no fewer than {self.fewest:,} at once, and flags none"
+            return (
+                f"The short list for follow-up has {count(sum(self.flags), 'case')} (column is_discovery): on average "
+                f"at most {100 * self.rate:g}% of such a list are normal."
+            )
+        reach = "none of them" if self.fewest > cases else f"no fewer than {self.fewest:,} at once, and lists none"
         return (
-            f"The calibration set is too small for {control} over {count(cases, 'case')}: with its "
-            f"{self.calibration_cases:,} subjects it can flag {reach}. Finding a single one would take "
+            f"The calibration set is too small for {control} among {count(cases, 'case')}: with its "
+            f"{self.calibration_cases:,} subjects it can list {reach}. Finding a single one would take "
             f"{cases_needed(self.rate / cases):,} normal subjects."
         )
 

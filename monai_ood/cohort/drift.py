@@ -10,6 +10,7 @@ from scipy import stats
 from monai_ood.support.console import count
 
 LEVEL = 0.01
+_HINT = 0.05  # a p-value that most readers take for a finding
 SMALLEST_SHIFT = 0.15  # from one half; abnormal cases alone reach it only when they are 30% of the batch
 
 
@@ -44,10 +45,14 @@ class Drift:
             )
         figures = (
             f"its {'whole-case ' * (self.part == 'whole')}scores exceed a calibration case's {self.shift:.0%} of the "
-            f"time, against 50% expected (p = {self.p_value:.2g}, {count(self.subjects, 'subject')})"
+            f"time, against 50% expected, over {count(self.subjects, 'subject')}"
         )
+        if self.p_value > _HINT:
+            return f"No clear drift of the {batch} from the training data: {figures}, which chance explains."
+        if abs(self.shift - 0.5) < SMALLEST_SHIFT:
+            return f"No clear drift of the {batch} from the training data: {figures}, too small a shift to act on."
         if not self.drifted:
-            return f"No clear drift of the {batch} from the training data: {figures}."
+            return f"The {batch} may have drifted from the training data: {figures}. More subjects would tell."
         meaning = (
             "Either many cases are abnormal, or they come from another scanner or site and normal ones are flagged "
             "too often"
@@ -55,7 +60,7 @@ class Drift:
             else "Abnormal cases may be missed"
         )
         return (
-            f"The {batch} as a whole has drifted from the training data: {figures}. {meaning}. "
+            f"The {batch} as a whole has drifted from the training data: {figures} (p = {self.p_value:.2g}). {meaning}. "
             "The command `monai-ood calibrate` adapts the model to a site from its normal cases."
         )
 

@@ -52,12 +52,14 @@ class Cohort:
             return []
         lines = [self.discoveries.statement(), *(test.statement() for test in self.drift)]
         lines[:0] = dict.fromkeys(row["explanation"] for row in self.rows if row["is_ood"] is UNDECIDED)
-        if self.subjects:
-            flagged = sum(bool(row["is_ood"]) for row in self.subjects)
-            lines.insert(0, f"By subject, {flagged:,} of {count(len(self.subjects), 'subject')} flagged.")
-            if needed := [row["normals_needed"] for row in self.subjects if row["normals_needed"]]:
-                lines[0] += f" {len(needed):,} undecided: that would take about {max(needed):,} normal subjects."
-        return lines
+        return [self.on_subjects(), *lines] if self.subjects else lines
+
+    def on_subjects(self) -> str:
+        unusual = sum(bool(row["is_ood"]) for row in self.subjects)
+        line = f"With each one's cases taken together, {unusual:,} of {count(len(self.subjects), 'subject')} unusual."
+        if needed := [row["normals_needed"] for row in self.subjects if row["normals_needed"]]:
+            line += f" {len(needed):,} undecided: that would take about {max(needed):,} normal subjects."
+        return line
 
     def to_pandas(self, by_subject: bool = False) -> "pd.DataFrame":
         import pandas as pd

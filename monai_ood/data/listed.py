@@ -5,9 +5,12 @@ from pathlib import Path
 
 from monai_ood.data.case import Case, Found, failed_case, with_suffix
 from monai_ood.data.files import cases_at
+from monai_ood.data.keys import behind_pseudonyms
 from monai_ood.data.tables import Row, read_rows
 
 NOT_GIVEN = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+# A column that picks one of the cases at a path by the end of its name, such as `volume=2`, and its value for no end.
+CASE_IN_FILE, THE_FOLDERS_OWN = "case_in_file", "."
 
 
 def cases_in_table(table: Path, signals: bool, section: str) -> Found:
@@ -19,7 +22,7 @@ def cases_in_table(table: Path, signals: bool, section: str) -> Found:
         """`GE` and `ge` are one scanner, and `S01` and `s01` one subject. A space may be of any kind."""
         return spellings.setdefault((column, *cell.casefold().split()), cell) if cell else None
 
-    for row in read_rows(table, section):
+    for row in behind_pseudonyms(read_rows(table, section), table):
         subject, mask = as_first_spelled("subject", _given(row, "subject")), _given(row, "mask")
         in_row = _cases_in_row(row, table, folder, signals)
         found.add(replace(in_row, cases=[]))
@@ -62,7 +65,16 @@ def _cases_in_row(row: Row, table: Path, folder: Path, signals: bool) -> Found:
     first = channels[0].cases[0]
     if row.modalities > 1 and first.sources and first.sources[0].volume is not None and paths[0].is_file():
         return Found([_volumes_as_channels(paths[0], channels[0].cases, row.modalities)])
+    if wanted := row.columns.get(CASE_IN_FILE):
+        channels[0].cases = _picked(paths[0], channels[0].cases, wanted)
     return channels[0]
+
+
+def _picked(path: Path, cases: list[Case], wanted: str) -> list[Case]:
+    name = str(path) if wanted == THE_FOLDERS_OWN else with_suffix(str(path), wanted)
+    if len(cases) == 1:  # a series that was one of several may have its folder to itself
+        return cases
+    return [case for case in cases if case.name == name] or [failed_case(name, f"{path} holds no such case")]
 
 
 def stacked(paths: list[Path], channels: list[list[Case]]) -> Case:

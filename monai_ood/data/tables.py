@@ -39,7 +39,6 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
     header_line, delimiter, header = _find_header(path, text)
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise InputError(f"{path}: the column '{repeated[0]}' appears twice")
-    channels = sorted((name for name in header if re.fullmatch(r"image_\d+", name)), key=lambda name: int(name[6:]))
     for line, cells in _records(text, delimiter):
         if line <= header_line or not any(cells) or _as_header(cells) == header:
             continue
@@ -49,7 +48,13 @@ def _csv_rows(path: Path, text: str) -> Iterator[Row]:
             fault = f"the row has more cells than the header; put quotes around a cell that holds '{delimiter}'"
         if "\n" in "".join(cells) and text.count('"') % 2:
             raise InputError(f"{path}: a quote is left open, and swallows the rows down to line {line}")
-        yield Row(f"line={line}", tuple(columns[name] for name in ("image", *channels)), columns, fault=fault)
+        yield row_of(f"line={line}", columns, fault)
+
+
+def row_of(place: str, columns: dict[str, str], fault: str | None = None) -> Row:
+    channels = sorted((name for name in columns if re.fullmatch(r"image_\d+", name)), key=lambda name: int(name[6:]))
+    modalities = int(cell) if (cell := columns.get("modalities", "")).isdecimal() else 1
+    return Row(place, tuple(columns[name] for name in ("image", *channels)), columns, modalities, fault)
 
 
 def _find_header(path: Path, text: str) -> tuple[int, str, list[str]]:
@@ -96,4 +101,6 @@ def _entry(place: str, entry: Any, modalities: int) -> Row:
     columns = {key: str(value) for key, value in entry.items() if isinstance(value, str | int | float)}
     if label := columns.get("label"):  # the path of a mask in segmentation lists, a class in the others
         columns.setdefault("mask" if re.search(r"\.[A-Za-z]\w*$", label) else "class", label)
+    if modalities > 1:  # so that a CSV which is written from these cases says the same
+        columns["modalities"] = str(modalities)
     return Row(place, tuple(map(str, images)), columns, modalities)

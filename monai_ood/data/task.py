@@ -31,6 +31,9 @@ class Task(Inputs):
                 f"{self.folder}: a task needs test.csv, or test/{NORMAL}/ and a folder for each other kind"
             )
         cases = [self._labelled(case) for case in super().cases(preprocessing)]
+        if unsure := sum(kind_of(case).lower() == UNSURE for case in cases):
+            say(f"Left out {count(unsure, 'case')} of the kind {UNSURE}")
+            cases = [case for case in cases if kind_of(case).lower() != UNSURE]
         if self.half:
             cases = [case for case in cases if case.columns.get("half") == self.half]
             if not cases:

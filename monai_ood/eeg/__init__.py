@@ -1,5 +1,6 @@
 """EEG and other signals: recordings of any length, scored window by window."""
 
+from monai_ood.eeg import exhibits  # noqa: F401 - it tells the report how to draw recordings
 from monai_ood.eeg.aggregation import StrongestBlock
 from monai_ood.eeg.events import Event, RecordingResult
 from monai_ood.eeg.handlers import EventWriter, GivenRate

@@ -10,6 +10,7 @@ from monai_ood.cohort.summary import Cohort
 from monai_ood.data.case import Case
 from monai_ood.model.detector import Detector
 from monai_ood.model.result import Result, Row
+from monai_ood.report.fields import FieldCard
 
 
 class ScoringEvents(EventEnum):
@@ -37,10 +38,12 @@ class ScoringRun:
 
     Attributes:
         names, subject_names: what to call a case and a subject in any output.
+        key_id: in a pseudonymised run, what its rows in the key are known by.
         folder: where to write. Its files move to `destination` when the run is complete.
         results: those of the current batch.
         rows: those of `scores.csv` so far.
         outcomes, metrics: of a labelled task.
+        fields: pictures that hold many cases, for the report; the oddest first.
     """
 
     detector: Detector
@@ -49,6 +52,7 @@ class ScoringRun:
     group: str | None
     names: dict[str, str] = field(default_factory=dict)
     subject_names: dict[str, str] = field(default_factory=dict)
+    key_id: str | None = None
     folder: Path = Path()
     destination: Path = Path()
     results: list[Result] = field(default_factory=list)
@@ -56,6 +60,7 @@ class ScoringRun:
     outcomes: list[Outcome] = field(default_factory=list)
     metrics: dict[str, Any] = field(default_factory=dict)
     cohort: Cohort | None = None
+    fields: list[FieldCard] = field(default_factory=list)
     scored: int = 0
     flagged: int = 0
     failed: int = 0

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from ignite.engine import Events
 
+from monai_ood.cohort.case_rows import case_row
 from monai_ood.cohort.subjects import is_dicom_patient
+from monai_ood.data.keys import KEY_SUFFIX
 from monai_ood.engines import OODEvaluator
 from monai_ood.model.result import Result
 from monai_ood.report.folder import results_folder
@@ -43,7 +45,7 @@ class ResultWriter:
     @property
     def key_file(self) -> Path:
         folder = self.folder.resolve()
-        return folder.with_name(f"{folder.name}.key.csv")
+        return folder.with_name(folder.name + KEY_SUFFIX)
 
     def attach(self, engine: OODEvaluator) -> None:
         engine.add_event_handler(Events.STARTED, self._start)
@@ -58,6 +60,7 @@ class ResultWriter:
         run.folder, run.destination = engine.resources.enter_context(results_folder(self.folder, inputs)), self.folder
         if self.pseudonymise:
             self._key = Key(self.key_file)  # under the folder's lock
+            run.key_id = self._key.run_id
             run.names = self._key.names("pseudonym", "case", [case.name for case in run.cases])
             run.subject_names = self._key.names("subject_pseudonym", "subject", list(run.subject_names))
 
@@ -103,7 +106,8 @@ class ResultWriter:
             write_table(run.folder / FINDINGS, self._findings, _FINDING_COLUMNS)
         if self.pseudonymise:
             hidden = {case.subject for case in run.cases if case.subject and is_dicom_patient(case)}
-            self._key.add(run.cases, run.names, run.subject_names, hidden, self._causes)
+            sources = {case.name: case_row(case) for case in run.cases}
+            self._key.add(run.cases, run.names, run.subject_names, hidden, self._causes, sources)
             say(f"The key to the pseudonyms is {self.key_file}")
         undecided = Counter(row["explanation"] for row in run.rows if row["is_ood"] is UNDECIDED)
         failed = f"; {run.failed:,} failed" if run.failed else ""

@@ -1,6 +1,5 @@
-"""Colour scales that are the same for every case on a page, so that a normal case looks quiet."""
+"""Colour scales that are the same for every case of a model, so that a normal case looks quiet."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -38,10 +37,8 @@ def hottest(threshold: float | None) -> float:
     return min(2 * threshold, 1.0) if threshold < 1 else 2 * threshold
 
 
-def common_scales(cases: Iterable[list[View]], threshold: float | None) -> Scales:
-    """The grey window suits the usual case among these: one with wild values does not dim the others."""
-    ranges = [np.quantile(views[0].layers["image"], [0.001, 0.999]) for views in cases]
-    black, white = np.median(ranges, 0).tolist()
+def scales_of(view: View, threshold: float | None) -> Scales:
+    black, white = np.quantile(view.layers["image"], [0.001, 0.999]).tolist()
     if black >= -0.05 and 0.5 < white < 1.05:  # nearly the network's own range, in which colours are true
         black, white = 0.0, 1.0
     return Scales(black, white if white > black else black + 1, hottest(threshold))

@@ -8,7 +8,7 @@ import numpy as np
 
 from monai_ood.data.task import NORMAL
 from monai_ood.metrics.detection import Counts, ranked, resampled_weights
-from monai_ood.report.summary import TITLES, with_interval
+from monai_ood.report.summary import MEANINGS, TITLES, with_interval
 
 GRID = np.linspace(0, 1, 201)
 _RESAMPLES = 200  # a band needs fewer than a printed figure
@@ -20,15 +20,18 @@ def curve_bands(scores: np.ndarray, abnormal: np.ndarray, subjects: np.ndarray) 
     counts_of = ranked(scores, abnormal)
     samples = map(counts_of, islice(resampled_weights(subjects), _RESAMPLES))
     drawn = [_on_grid(counts) for counts in samples if counts.positive.any() and counts.negative.any()]
-    return np.stack([_on_grid(counts_of(np.ones(len(scores)))), *np.quantile(drawn, [0.025, 0.975], axis=0)], 1)
+    low, high = np.quantile(drawn, [0.025, 0.975], axis=0)
+    # Where no subject was missed, no resampling misses one. So many could all be found by luck (Clopper, Pearson).
+    low = np.minimum(low, 0.025 ** (1 / len(set(subjects[abnormal]))))
+    return np.stack([_on_grid(counts_of(np.ones(len(scores)))), low, high], 1)
 
 
 def accuracy_sections(outcomes: Sequence[Any], metrics: Mapping[str, Any]) -> dict[str, Any] | None:
     """From the `MetricsHandler`'s outcomes and metrics: a table, and curves for each kind of abnormal case."""
     if "kinds" not in metrics:
         return None
-    kinds, subjects, scores = (
-        np.array([getattr(item, name) for item in outcomes]) for name in ("kind", "subject", "score")
+    kinds, subjects, scores, flags = (
+        np.array([getattr(item, name) for item in outcomes]) for name in ("kind", "subject", "score", "flagged")
     )
     compared = [(kind, report, np.isin(kinds, [kind, NORMAL])) for kind, report in metrics["kinds"].items()]
     if len(compared) > 1:
@@ -42,13 +45,20 @@ def accuracy_sections(outcomes: Sequence[Any], metrics: Mapping[str, Any]) -> di
             abnormal = kinds[chosen] != NORMAL
             roc, precision = map(_shapes, curve_bands(scores[chosen], abnormal, subjects[chosen]))
             section |= {"roc": roc, "precision": precision, "prevalence": abnormal.mean()}
+            section["point"] = _operating_point(flags[chosen], abnormal)
         sections.append(section)
     return {
-        "titles": [TITLES[name] for name in columns],
+        "columns": [(TITLES[name], MEANINGS[name]) for name in columns],
         "sections": sections,
         "normal_cases": metrics[NORMAL]["cases"],
         "false_alarms": with_interval(metrics[NORMAL], "false_alarm_rate"),
     }
+
+
+def _operating_point(flags: np.ndarray, abnormal: np.ndarray) -> dict[str, float | None]:
+    """Where the flags, as they were given, lie on the curves."""
+    precision = abnormal[flags].mean() if flags.any() else None
+    return {"false_alarms": flags[~abnormal].mean(), "sensitivity": flags[abnormal].mean(), "precision": precision}
 
 
 def _on_grid(counts: Counts) -> np.ndarray:

@@ -24,9 +24,8 @@ def draw_sheet(views: list[View], scales: Scales, caption: str = "") -> Image.Im
     return _stacked([_line(caption, sheet.width), sheet]) if caption else sheet
 
 
-def encoded(sheet: Image.Image, kind: str) -> bytes:
-    """As "PNG" or "JPEG"."""
-    sheet.save(buffer := io.BytesIO(), kind, quality=90, subsampling=0)
+def as_png(sheet: Image.Image) -> bytes:
+    sheet.save(buffer := io.BytesIO(), "PNG")
     return buffer.getvalue()
 
 

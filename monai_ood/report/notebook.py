@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from monai_ood.errors import InputError
 from monai_ood.model.result import Result
-from monai_ood.report.colours import common_scales
-from monai_ood.report.drawing import draw_sheet, encoded
-from monai_ood.report.gallery import oddest_first, views_of
+from monai_ood.report.colours import scales_of
+from monai_ood.report.drawing import as_png, draw_sheet
+from monai_ood.report.gallery import oddest_first
+from monai_ood.report.views import views_of
 from monai_ood.support.alpha import UNDECIDED
 from monai_ood.support.console import count
 
@@ -28,7 +29,7 @@ def result_picture(result: Result) -> bytes | None:
     caption = f"p = {result.p_value:.3g}, {_verdict(result)}"
     if result.mask is not None:
         caption += f", {count(len(result.findings), 'finding')}"
-    return encoded(draw_sheet(views, common_scales([views], result.map_threshold), caption), "PNG")
+    return as_png(draw_sheet(views, scales_of(views[0], result.map_threshold), caption))
 
 
 def _verdict(result: Result) -> str:

@@ -12,6 +12,15 @@ TITLES = {
     "dice": "Dice",
     "false_alarm_rate": "False alarms",
 }
+MEANINGS = {
+    "auroc": "how often an abnormal case outscores a normal one; 0.5 is chance",
+    "auprc": "the mean share of abnormal cases among those above a threshold",
+    "fpr_at_95_tpr": "the share of normal cases that must be flagged to find 95% of the abnormal ones",
+    "sensitivity": "the share of abnormal cases that are flagged",
+    "pixel_ap": "the AUPRC of the map's pixels against the true masks",
+    "dice": "the overlap of the masks with the true ones; 1 is perfect",
+    "false_alarm_rate": "the share of normal cases that are flagged",
+}
 
 
 def with_interval(report: Mapping[str, Any], name: str) -> str:

@@ -1,17 +1,21 @@
-"""The part of a case that is worth drawing: three planes through the peak, the picture, or a stretch of signal."""
+"""What a notebook draws of a case: three planes through the peak, the picture, or a stretch of signal."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from nibabel import orientations
 from PIL import Image
 
+from monai_ood.data.case import START, STOP, Case
+from monai_ood.model.result import Result
 from monai_ood.transforms.orientation import VIEW
 
 TILE, SIGNAL_WIDTH = 224, 680  # pixels
 SIGNAL_SAMPLES, SIGNAL_CHANNELS = 2000, 8
 # For the axes of VIEW: the plane across each, and the sides at its left and right edge.
 _PLANES = (("axial", "RL"), ("coronal", "RL"), ("sagittal", "AP"))
+Restore = Callable[[Case], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass
@@ -29,6 +33,32 @@ class View:
     sides: str = ""
     overview: np.ndarray | None = None
     span: tuple[float, float] = (0, 1)
+
+
+def views_of(result: Result, restore: Restore) -> list[View]:
+    if result.map is not None and result.map.ndim == 1:
+        return [_signal_view(result, result.map, restore)]
+    return cut_views(_layers(result, *restore(result.case)), result.affine)
+
+
+def _signal_view(result: Result, anomaly: np.ndarray, restore: Restore) -> View:
+    """Only the stretch that is drawn is read: a recording may not fit into memory."""
+    place = result.case.place  # where the case is one block of a recording
+    stretch = stretch_of(anomaly, place.get(START, 0), place.get(STOP, len(anomaly)))
+    part = replace(result.case, place={START: stretch.start, STOP: stretch.stop})
+    layers = _layers(result, *restore(part))
+    whole = {name: values[:, stretch] for name, values in layers.items() if values.shape[1] == len(anomaly)}
+    return signal_view(layers | whole, anomaly, stretch.start)
+
+
+def _layers(result: Result, image: np.ndarray, restored: np.ndarray) -> dict[str, np.ndarray]:
+    layers = {"image": image}
+    if not np.array_equal(image, restored):  # some methods restore nothing
+        layers["restored"] = restored
+    for name, values in (("map", result.map), ("mask", result.mask)):
+        if values is not None:
+            layers[name] = values[None]
+    return layers
 
 
 def cut_views(layers: dict[str, np.ndarray], affine: np.ndarray | None) -> list[View]:
@@ -50,7 +80,7 @@ def _planes(volumes: dict[str, np.ndarray], affine: np.ndarray | None) -> list[V
         volumes = {name: orientations.apply_orientation(values, turn) for name, values in volumes.items()}
         spacing = np.linalg.norm(affine[:3, :3], axis=0)[np.argsort(turn[:, 0])]
     shape = volumes["image"].shape
-    peak, extents = _peak(volumes.get("map"), shape), shape * spacing
+    peak, extents = peak_of(volumes.get("map"), shape), shape * spacing
     views = []
     for axis, (plane, sides) in enumerate(_PLANES):
         if min(np.delete(shape, axis)) == 1:
@@ -62,7 +92,7 @@ def _planes(volumes: dict[str, np.ndarray], affine: np.ndarray | None) -> list[V
     return views
 
 
-def _peak(anomaly: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
+def peak_of(anomaly: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
     """A large lesion saturates the map: of the points near its maximum, take the one nearest their middle."""
     if anomaly is None:
         return np.array(shape) // 2
@@ -84,7 +114,7 @@ def _resized(layers: dict[str, np.ndarray], size: np.ndarray) -> dict[str, np.nd
 def stretch_of(anomaly: np.ndarray, first: int, stop: int) -> slice:
     """The samples about a signal's peak, between `first` and `stop`."""
     stop = min(stop, len(anomaly))
-    peak = first + int(_peak(anomaly[first:stop], ())[0])
+    peak = first + int(peak_of(anomaly[first:stop], ())[0])
     start = max(first, min(peak - SIGNAL_SAMPLES // 2, stop - SIGNAL_SAMPLES))
     return slice(start, min(stop, start + SIGNAL_SAMPLES))
 

@@ -16,10 +16,10 @@ def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
         writer = csv.writer(file)
         writer.writerow(names)
-        writer.writerows([_cell(name, row.get(name)) for name in names] for row in listed)
+        writer.writerows([as_cell(name, row.get(name)) for name in names] for row in listed)
 
 
-def _cell(column: str, value: Any) -> Any:
+def as_cell(column: str, value: Any) -> Any:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):

@@ -1,45 +1,55 @@
-// Only one page of rows is ever in the document, so that long tables open at once. Cells are set as text, never as HTML.
-"use strict";
-const ROWS_A_PAGE = 25;
-const TABLES = JSON.parse(document.getElementById("tables").textContent);
+// Only one page of rows is ever in the document, so that long tables open at once.
 const byText = new Intl.Collator("en", { numeric: true }).compare;
-const thousands = (number) => number.toLocaleString("en");
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most / 2)}…${text.slice(-most / 2)}` : text);
+const asPath = (text) => text.toLowerCase().normalize().replaceAll("\\", "/");
 
-function shown(value) {
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  if (typeof value !== "number") return value ?? "";
-  return Number.isInteger(value) || Math.abs(value) >= 1000 ? thousands(Math.round(value)) : value.toPrecision(3);
+// A pasted path may come with spaces, quotes, backslashes or as a URL.
+function queryOf(typed) {
+  let text = typed.trim().replace(/^(["'])(.*)\1$/, "$2").trim();
+  try {
+    if (text.startsWith("file://")) text = decodeURIComponent(text.slice(7)).replace(/^\/(?=[a-z]:)/i, "");
+  } catch {} // then the % is part of the name
+  return asPath(text).replace(/^\.\//, "");
 }
 
-function setUp(listing) {
-  const { names, titles, rows, total } = TABLES[listing.dataset.table];
+// `opener` gives for a row's index what a click on its name does, if anything.
+function setUpTable(listing, opener, rowsAPage = 25) {
+  const name = listing.dataset.table;
+  const { names, columns, total } = DATA.tables[name];
+  const rows = DATA.tables[name].rows.map((cells, index) => ({ cells, index }));
   const find = (selector) => listing.querySelector(selector);
-  const isText = names.map((_, column) => rows.some((row) => typeof row[column] === "string"));
-  const flag = names.findIndex((name) => name === "is_ood" || name === "suspect");
+  const isText = names.map((_, column) => rows.some(({ cells }) => typeof cells[column] === "string"));
+  const flag = names.findIndex((own) => own === "is_ood" || own === "suspect");
+  const path = names.findIndex((own) => own === "path" || own === "worst_case");
+  const hasMarks = name === "cases" && DATA.cases.length > 0;
   let sorted = rows;
   let page = 0;
 
-  function addRow(row) {
-    const line = find("tbody").insertRow();
-    line.classList.toggle("alarm", row[flag] === true);
-    row.forEach((value, column) => {
-      let cell = line.insertCell();
-      cell.classList.toggle("text", isText[column]);
-      if (names[column] === "path" && names[0] === "rank" && document.getElementById(`rank-${row[0]}`)) {
-        cell = cell.appendChild(document.createElement("a"));
-        cell.href = `#rank-${row[0]}`;
-      }
-      cell.textContent = shown(value);
+  function addRow({ cells, index }) {
+    const line = add(find("tbody"), "tr", { className: cells[flag] === true ? "alarm" : "" });
+    cells.forEach((value, column) => {
+      const cell = add(line, "td", { className: isText[column] ? "text" : "" });
+      const onclick = names[column] === "path" && opener?.(index);
+      (onclick ? add(cell, "button", { onclick }) : cell).textContent = shortened(shown(value), 240);
     });
+    if (hasMarks) add(add(line, "td"), "span", { className: `mark ${Marks.byRank[index + 1] ?? ""}`, textContent: Marks.byRank[index + 1] ?? "" });
+  }
+
+  function matches({ cells, index }, query) {
+    if (cells.some((value) => typeof value === "string" && asPath(value).includes(query))) return true;
+    if (!query.includes("/") || typeof cells[path] !== "string") return false;
+    const whole = asPath(DATA.folder + cells[path]);
+    const absolute = name === "cases" ? asPath(DATA.marks.rows[index]?.[0] ?? "") : "";
+    return `${whole}/`.includes(query) || `${absolute}/`.includes(query) || query.endsWith(`/${whole}`);
   }
 
   function show(wanted) {
-    const query = find("input").value.toLowerCase();
-    const matches = (value) => typeof value === "string" && value.toLowerCase().includes(query);
-    const kept = query ? sorted.filter((row) => row.some(matches)) : sorted;
+    const query = queryOf(find("input[type=search]").value);
+    const onlyFlagged = find("input[type=checkbox]")?.checked;
+    const kept = sorted.filter((row) => (!onlyFlagged || row.cells[flag] === true) && (!query || matches(row, query)));
     page = wanted;
-    const first = page * ROWS_A_PAGE;
-    const last = Math.min(first + ROWS_A_PAGE, kept.length);
+    const first = page * rowsAPage;
+    const last = Math.min(first + rowsAPage, kept.length);
     find("tbody").replaceChildren();
     kept.slice(first, last).forEach(addRow);
     const position = kept.length ? `${thousands(first + 1)}–${thousands(last)} of ${thousands(kept.length)}` : "No match";
@@ -53,24 +63,23 @@ function setUp(listing) {
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     find("[aria-sort]")?.removeAttribute("aria-sort");
     heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    const compare = isText[column] ? byText : (a, b) => a - b;
-    const filled = rows.filter((row) => row[column] !== null);
-    filled.sort((a, b) => sign * compare(a[column], b[column]));
-    sorted = filled.concat(rows.filter((row) => row[column] === null));
+    const compare = isText[column] ? (a, b) => byText(shown(a), shown(b)) : (a, b) => a - b;
+    const filled = rows.filter(({ cells }) => cells[column] !== null);
+    filled.sort((a, b) => sign * compare(a.cells[column], b.cells[column]));
+    sorted = filled.concat(rows.filter(({ cells }) => cells[column] === null));
     show(0);
   }
 
-  titles.forEach((title, column) => {
-    const heading = find("thead tr").appendChild(document.createElement("th"));
-    heading.classList.toggle("text", isText[column]);
-    heading.appendChild(document.createElement("button")).textContent = title;
-    heading.addEventListener("click", () => sortBy(heading, column));
+  columns.forEach(([title, meaning], column) => {
+    const heading = add(find("thead tr"), "th", { className: isText[column] ? "text" : "", title: meaning });
+    add(heading, "button", { textContent: title, onclick: () => sortBy(heading, column) });
   });
-  find("input").addEventListener("input", () => show(0));
+  if (hasMarks) {
+    add(find("thead tr"), "th", { textContent: "Your mark" });
+    addEventListener("marks", () => show(page));
+  }
+  listing.querySelectorAll("input").forEach((input) => input.addEventListener("input", () => show(0)));
   find(".previous").addEventListener("click", () => show(page - 1));
   find(".next").addEventListener("click", () => show(page + 1));
-  find(".tools").style.display = total > 10 ? "" : "none";
   show(0);
 }
-
-document.querySelectorAll(".listing").forEach(setUp);

@@ -1,0 +1,10 @@
+const started = (selector, start) => (document.querySelector(selector) ? start(document.querySelector(selector)) : null);
+const review = started("#review", (root) => new Review(root));
+const fields = started("#fields", (root) => new Fields(root));
+started(".saving", setUpSaving);
+started("[data-table=cases]", (root) => setUpTable(root, (index) => review?.has(index + 1) && (() => review.reveal(index + 1))));
+started("[data-table=fields]", (root) => setUpTable(root, (index) => index < DATA.fields.length && (() => fields.reveal(index)), 10));
+started("[data-table=subjects]", setUpTable);
+started("[data-table=failed]", setUpTable);
+Marks.load();
+review?.start();
