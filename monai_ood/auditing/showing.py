@@ -23,7 +23,7 @@ def write_audit_page(
 ) -> None:
     """`rows` begin with those of `ranked`. The suspects are drawn, and at least `share` of each group."""
     judged = list(zip(ranked, rows, strict=False))
-    places = {case: row.get("rank_in_group", row["rank"]) for case, row in judged}
+    places = {case: row.get("rank_in_group") or row["rank"] for case, row in judged}
     sizes = Counter(case.group for case in ranked)
     suspects = sum(row["suspect"] for _, row in judged)
     drawn = [

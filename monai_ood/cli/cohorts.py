@@ -30,7 +30,7 @@ def audit(
     bundle: o.Bundle,
     out: o.Out = Path("audit"),
     suspects: Annotated[
-        float, typer.Option(help="The share that may be abnormal; as many are drawn.", min=0, max=0.5)
+        float, typer.Option(help="The share that may be abnormal.", min=0, max=0.5)
     ] = 0.1,
     method: o.Method = "incp",
     series: o.Series = None,

@@ -60,8 +60,8 @@ class Drift:
             else "Abnormal cases may be missed"
         )
         return (
-            f"The {batch} as a whole has drifted from the training data: {figures} (p = {self.p_value:.2g}). {meaning}. "
-            "The command `monai-ood calibrate` adapts the model to a site from its normal cases."
+            f"The {batch} as a whole has drifted from the training data: {figures} (p = {self.p_value:.2g}). "
+            f"{meaning}. The command `monai-ood calibrate` adapts the model to a site from its normal cases."
         )
 
 

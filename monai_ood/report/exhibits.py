@@ -98,5 +98,6 @@ def _draw_signal(
     preprocessing: Preprocessing, case: Case, moments: list[Moment], course: np.ndarray | None, budget: int
 ) -> Drawn:
     read = preprocessing.read(case)
-    known = {name: read.meta.get(name) for name in ("sampling_rate", "channel_names")}
-    return draw_traces(signal_of(Decoded(read.numpy(), **known)), moments, course, budget)
+    rate, names = read.meta.get("sampling_rate"), read.meta.get("channel_names")
+    signal = signal_of(Decoded(read.numpy(), sampling_rate=rate, channel_names=names))
+    return draw_traces(signal, moments, course, budget)

@@ -25,7 +25,7 @@ class Box(NamedTuple):
 
 @dataclass
 class FieldCard:
-    """`row` is that of `fields.csv`. `read` gives (rows, columns, RGB) in 8 bits, and how many times smaller that is."""
+    """`row` is that of `fields.csv`. `read` gives (rows, columns, RGB) in 8 bits, and how much smaller that is."""
 
     row: Row
     explanation: str

@@ -1,7 +1,7 @@
 """The drawn cases and fields of a page, within its size."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from monai_ood.errors import InputError
@@ -37,9 +37,10 @@ class Review:
         typical = [own for place, own in enumerate(typical) if cards and (own.likeness in suiting or not place)]
         shares = [1 if is_flagged(ranking[self._ranks[card.name] - 1]) else _FURTHER_SHARE for card in cards]
         shares += [1] * (len(typical) + len(fields[:MOST_FIELDS]))
-        drawn = _within_budget([own.exhibit for own in (*cards, *typical, *fields[:MOST_FIELDS])], shares)
+        exhibits = [card.exhibit for card in (*cards, *typical)] + [field.exhibit for field in fields[:MOST_FIELDS]]
+        drawn = _within_budget(exhibits, shares)
         self.pixels = [own.pixels for own in drawn]
-        entries = (
+        entries: Iterator[dict[str, Any]] = (
             {"pixels": own.pixels and place, "findings": own.findings, "notes": own.notes, "thumbnail": own.thumbnail}
             for place, own in enumerate(drawn)
         )

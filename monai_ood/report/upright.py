@@ -78,9 +78,11 @@ class Upright:
         return (_PLANES if self.turn.has_geometry else _UNPLACED)[axis]
 
     def usual_window(self, values: np.ndarray) -> tuple[float, float]:
-        if self.is_flat and self.white and (self.in_colour or self.white <= 255):
+        if self.in_colour and self.white:
             return 0.0, float(self.white)
         low, high = np.quantile(sample_of(values), [0.005, 0.998]).tolist()
+        if self.is_flat and self.white == 255:  # one that is far too dark must look it
+            return 0.0, max(high, self.white / 2)
         return (low, high) if high > low else (low, max(low + 1, float(values.max())))
 
     @cached_property

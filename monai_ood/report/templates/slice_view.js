@@ -112,7 +112,7 @@ class SliceView {
     const plane = stack.plane(axis, index);
     pen.imageSmoothingEnabled = w * devicePixelRatio < 2 * plane.width; // larger, it would blur what the file holds
     pen.imageSmoothingQuality = "high";
-    pen.drawImage(stack.painted(plane, layer, window, this.withMap), ...pane.box);
+    pen.drawImage(stack.painted(plane, layer, window, this.withMap && this.withHeat), ...pane.box);
     const placed = (path, columns, rows) => {
       const moved = new Path2D();
       moved.addPath(path, new DOMMatrix([w / columns, 0, 0, h / rows, pane.box[0], pane.box[1]]));

@@ -11,6 +11,7 @@ class Viewer {
     on("taller", "click", (view) => view.step(-1));
     on("flatter", "click", (view) => view.step(1));
     on("map", "change", (view) => (view.withMap = this.wantsMap = tool("map").checked));
+    on("heat", "change", (view) => (view.withHeat = this.wantsHeat = tool("heat").checked));
     on("preset", "change", (view) => (view.window = view.presets.get(tool("preset").value) ?? view.window));
     on("layer", "change", (view) => {
       const shares = view.relativeWindow;
@@ -47,10 +48,12 @@ class Viewer {
   show(view, pixels, prepare) {
     const kinds = pixels.stretches ? ["traces", "map"] : ["images"];
     if (pixels.mapped || pixels.shrink) kinds.push("map");
+    if (pixels.mapped) kinds.push("heat");
     if (pixels.levels?.length > 1) kinds.push("layers");
     this.root.querySelectorAll("[data-for]").forEach((tool) => (tool.hidden = !kinds.includes(tool.dataset.for)));
     this.view = view;
     view.withMap = this.wantsMap !== false && pixels.map_first !== false;
+    view.withHeat = this.wantsHeat ?? !pixels.colour; // it would falsify a stain
     view.onDraw = () => this.showState();
     this.tool("layer").replaceChildren(...(pixels.levels ?? []).map((_, layer) => new Option(`Channel ${layer + 1}`)));
     if (view.presets) this.listPresets();
@@ -64,7 +67,7 @@ class Viewer {
 
   showState() {
     const { view, tool } = this;
-    tool("map").checked = view.withMap;
+    [tool("map").checked, tool("heat").checked] = [view.withMap, view.withHeat];
     if (!view.presets) return;
     const [level, width] = view.relativeWindow;
     [tool("level").value, tool("width").value] = [level, Math.log2(width)];
