@@ -8,7 +8,8 @@ import numpy as np
 from scipy import stats
 
 FEWEST_IN_GROUP = 8  # subjects; the middle of fewer may itself be abnormal
-STANDS_OUT = 4.0
+STANDS_OUT = 4.0  # one normal case in a hundred gets there, if the tail is exponential
+_UPPER = 0.8
 _BORROWED = 10  # a group's spread is taken as if it had this many cases more, with the spread of all groups
 
 
@@ -25,7 +26,7 @@ def standings(scores: Sequence[float], groups: Sequence[str | None], subjects: S
     above = values - np.median(values)
     for group in members.keys() - small:
         above[members[group]] = values[members[group]] - np.median(values[members[group]])
-    common = _spread(above) or float(np.abs(above).mean()) or 1.0
+    common = max(0.0, _spread(above)) or float(np.abs(above).mean()) or 1.0
     deviations, ranks = above / common, np.zeros(len(values), int)
     for group, own in members.items():
         ranks[own] = stats.rankdata(-values[own], "ordinal")
@@ -43,5 +44,5 @@ def too_small(groups: Sequence[str | None], subjects: Sequence[int]) -> set[str 
 
 
 def _spread(above: np.ndarray) -> float:
-    """The standard deviation of normally distributed values, whatever a few others are."""
-    return float(np.median(np.abs(above)) / stats.norm.ppf(0.75))
+    """Normal scores have a long upper tail. This is the scale of an exponential one through their 80th percentile."""
+    return float(np.quantile(above, _UPPER) / np.log(0.5 / (1 - _UPPER)))

@@ -13,6 +13,7 @@ _BODY = (("upper", "lower"), ("front", "back"), ("right", "left"))
 _PICTURE = (("early pages", "late pages"), ("upper", "lower"), ("left", "right"))
 _CENTRAL = 0.06  # of a side, either way
 _CLEAR_BAND = 0.2  # the log of a plane's fine detail over that of its neighbours
+_BEYOND_CHANCE = 10  # times the usual such difference, which is large among the rows of a picture
 
 
 def heart_of(finding: Finding, mask: np.ndarray) -> Point:
@@ -57,11 +58,12 @@ def noisy_band(image: Upright) -> tuple[int, Point] | None:
             detail = np.diff(detail, 2, other)
         detail = np.abs(np.moveaxis(detail, axis, 0))
         planes = np.log(detail.mean((1, 2)) + 0.5 * detail.mean() + 1e-30)  # planes of air must not count
-        excess = planes - ndimage.median_filter(planes, max(11, len(planes) // 8), mode="nearest")
-        found.append((float(excess.max()), axis, int(excess.argmax()), detail))
-    if not found or (best := max(found, key=lambda entry: entry[0]))[0] < _CLEAR_BAND:
+        excess = planes - ndimage.median_filter(planes, max(11, len(planes) // 8), mode="mirror")
+        if excess.max() > max(_CLEAR_BAND, _BEYOND_CHANCE * np.median(np.abs(excess))):
+            found.append((float(excess.max()), axis, int(excess.argmax()), detail))
+    if not found:
         return None
-    _, axis, index, detail = best
+    _, axis, index, detail = max(found, key=lambda entry: entry[0])
     noise = (detail[index] - np.median(detail[max(0, index - 10) : index + 11], 0)).clip(0) ** 2
     shares = (np.array(ndimage.center_of_mass(noise + 1e-30)) + 0.5) / noise.shape
     return axis, tuple(np.insert((shares * np.delete(image.shape, axis)).astype(int), axis, index).tolist())

@@ -48,7 +48,7 @@ def draw_traces(signal: Signal, moments: Sequence[Moment], course: np.ndarray | 
     findings = [{"text": listed[place].text, "at": place if place < len(stretches) else None} for place in in_time]
     notes = [f"The strongest {len(listed)} of its {len(moments):,} events are listed."] * (len(moments) > len(listed))
     if len(stretches) < len(listed):
-        notes.append(f"To keep the page small, only the strongest {len(stretches)} events have a trace.")
+        notes.append(f"To keep the page small, it has the traces of the strongest events only: {len(stretches)}.")
     if stretches[0]["step"] > 1:
         notes.append(f"A trace keeps the lowest and the highest of every {2 * stretches[0]['step']} samples.")
     return Drawn(pixels, findings, notes)

@@ -20,16 +20,16 @@ def table(slices, tmp_path):
 
 
 def test_the_tables_and_python_give_the_same_answers(slice_model, table, tmp_path):
-    done = command("score", slice_model, table, "--out", tmp_path / "out", "--alpha", 0.2, "--fdr", 0.05)
+    done = command("score", slice_model, table, "--out", tmp_path / "out", "--alpha", 0.2, "--fdr", 0.01)
     rows, subjects = (read_rows(tmp_path / "out" / name) for name in ("scores.csv", "subjects.csv"))
     assert [[row[name] for name in ("subject", "cases", "failed", "is_ood")] for row in subjects] == [
         ["Quimby", "8", "0", "true"],
         ["Ramona", "9", "1", "false"],
     ]
     assert all(row["is_ood"] == str(float(row["p_value"]) <= 0.2).lower() for row in rows[:16])
-    assert [row["is_discovery"] for row in rows] == ["false"] * 16 + [""] and "too small" in done.output
+    assert [row["is_discovery"] for row in rows] == ["undecided"] * 16 + [""] and "too small" in done.output
     detector = Detector.load(slice_model)
-    cohort = monai_ood.summarise(detector, detector.score_all(table, alpha=0.2), fdr=0.05, alpha=0.2)
+    cohort = monai_ood.summarise(detector, detector.score_all(table, alpha=0.2), fdr=0.01, alpha=0.2)
     assert cohort.to_json() == json.loads((tmp_path / "out/cohort.json").read_text())
     assert cohort.to_pandas(by_subject=True).p_value.tolist() == [float(row["p_value"]) for row in subjects]
     assert monai_ood.summarise(detector, detector.score_all(table), fdr=0.2).to_pandas().is_discovery[:8].all()

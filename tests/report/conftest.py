@@ -9,7 +9,7 @@ FLAGS = (
 )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     chromium, driver = shutil.which("chromium") or shutil.which("chromium-browser"), shutil.which("chromedriver")
     if not (chromium and driver):
@@ -23,3 +23,11 @@ def browser():
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as opened:
         yield opened
+
+
+@pytest.fixture
+def reader(browser, tmp_path):
+    from tests.report.reader import Reader
+
+    (tmp_path / "downloads").mkdir()
+    return Reader(browser, tmp_path / "downloads")

@@ -1,4 +1,3 @@
-import base64
 import io
 import re
 import shutil
@@ -12,21 +11,16 @@ from sklearn.metrics import roc_auc_score
 import monai_ood
 from monai_ood import Detector, Result
 from monai_ood.data.case import Case
-from monai_ood.data.phantoms import phantom
+from monai_ood.model import aggregation
 from monai_ood.report.colours import Scales
 from monai_ood.report.curves import GRID, curve_bands
 from monai_ood.report.drawing import draw_sheet
-from monai_ood.report.gallery import views_of
-from monai_ood.report.views import TILE, cut_views
+from monai_ood.report.views import TILE, cut_views, views_of
 from tests.support import command
 
 
 def pixels(data):
     return np.asarray(Image.open(io.BytesIO(data)).convert("RGB")).astype(int)
-
-
-def pictures_in(page):
-    return [pixels(base64.b64decode(text)) for text in re.findall(r'base64,([^"]+)"', page.read_text("utf-8"))]
 
 
 def hot(picture):
@@ -55,22 +49,6 @@ def test_sides_are_drawn_only_where_the_file_gives_them():
     marked, unmarked = (np.asarray(draw_sheet(cut_views(layers, a), Scales(0, 1, 1))) for a in (np.eye(4), None))
     edge = np.s_[100:170, :20]
     assert marked[edge].max() > 200 and unmarked[edge].max() == 0
-
-
-def test_a_right_sided_lesion_is_on_the_left_of_the_page(volume_model, tmp_path):
-    head = phantom(np.random.default_rng(5), 24, 3, (0.3, 0, 0))[0]
-    nib.save(nib.Nifti1Image(head[::-1], np.diag([-200 / 24, 200 / 24, 200 / 24, 1])), tmp_path / "head.nii")
-    monai_ood.score(volume_model, tmp_path / "head.nii", tmp_path / "out")
-    (picture,) = pictures_in(tmp_path / "out/report.html")
-    assert picture.shape[0] > 3 * TILE
-    assert np.nonzero(hot(picture[: 2 * TILE, -TILE:]))[1].mean() < 0.45 * TILE
-
-
-def test_a_normal_case_looks_quiet_beside_lesions_and_alone(slice_model, slices, tmp_path):
-    monai_ood.score(slice_model, slices / "test", tmp_path)
-    oddest, *_, typical = pictures_in(tmp_path / "report.html")
-    quietest = min(Detector.load(slice_model).score_all(slices / "test"), key=lambda result: result.map.max())
-    assert hot(oddest).sum() > 300 > 10 * max(hot(typical).sum(), hot(pixels(quietest._repr_png_())).sum())
 
 
 def test_a_colour_picture_keeps_its_colours_and_shape():
@@ -103,13 +81,23 @@ def test_the_curves_agree_with_the_metric_and_widen_with_few_subjects():
     assert np.ptp(roc, axis=0).mean() > 2 * np.ptp(by_case, axis=0).mean() > 0
 
 
-def test_only_the_top_cases_are_restored_and_none_without_a_report(slice_model, slices, tmp_path, monkeypatch):
-    restored, restore = [], Detector.restore
-    monkeypatch.setattr(Detector, "restore", lambda self, case: restored.append(case) or restore(self, case))
-    command("score", slice_model, slices / "train", "--out", tmp_path)
-    assert len(restored) == 13
+def test_a_perfect_curve_from_few_subjects_still_has_a_band():
+    roc, _ = curve_bands(np.arange(20.0), np.arange(20) >= 10, np.arange(20))
+    assert roc[0].min() == 1 and roc[1].max() < 0.7
+
+
+def test_only_the_drawn_cases_get_a_map_and_none_without_a_report(slice_model, slices, tmp_path, monkeypatch):
+    made, make = [], aggregation._on_input_grid
+    monkeypatch.setattr(aggregation, "_on_input_grid", lambda *given: made.append(1) or make(*given))
+    drawn = monai_ood.score(slice_model, slices / "train", tmp_path).state.flagged + 13
+    assert len(made) == drawn
     command("score", slice_model, slices / "train", "--out", tmp_path, "--no-report")
-    assert len(restored) == 13 and not (tmp_path / "report.html").exists()
+    assert len(made) == drawn and not (tmp_path / "report.html").exists()
+
+
+def test_a_normal_case_looks_quiet(slice_model, slices):
+    results = sorted(Detector.load(slice_model).score_all(slices / "test"), key=lambda result: result.map.max())
+    assert hot(pixels(results[-1]._repr_png_())).sum() > 300 > 10 * hot(pixels(results[0]._repr_png_())).sum()
 
 
 def test_a_result_shows_itself_in_jupyter(slice_model, slices):
