@@ -1,7 +1,7 @@
 """The drawn cases and fields of a page, within its size."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from monai_ood.errors import InputError
@@ -32,22 +32,21 @@ class Review:
         self, ranking: Sequence[Row], cards: Sequence[Card], typical: Sequence[Card], fields: Sequence[FieldCard]
     ) -> None:
         self._ranks = {row["path"]: rank for rank, row in enumerate(ranking, start=1)}
+        flagged = {row["path"] for row in ranking if is_flagged(row)}
         cards = sorted((card for card in cards if card.name in self._ranks), key=lambda card: self._ranks[card.name])
-        suiting = {card.likeness for card in cards}
-        typical = [own for place, own in enumerate(typical) if cards and (own.likeness in suiting or not place)]
-        shares = [1 if is_flagged(ranking[self._ranks[card.name] - 1]) else _FURTHER_SHARE for card in cards]
-        shares += [1] * (len(typical) + len(fields[:MOST_FIELDS]))
-        exhibits = [card.exhibit for card in (*cards, *typical)] + [field.exhibit for field in fields[:MOST_FIELDS]]
-        drawn = _within_budget(exhibits, shares)
+        suiting, fields = {card.likeness for card in cards}, fields[:MOST_FIELDS]
+        typical = [own for place, own in enumerate(typical) if own.likeness in suiting or not place]
+        typical = typical if cards and len(ranking) > 1 else []
+        once = list({card.name: card for card in (*cards, *typical)}.values())  # a typical case may be a further rank
+        shares = [1 if card.name in flagged else _FURTHER_SHARE for card in once] + [1] * len(fields)
+        drawn = _within_budget([card.exhibit for card in once] + [field.exhibit for field in fields], shares)
         self.pixels = [own.pixels for own in drawn]
-        entries: Iterator[dict[str, Any]] = (
-            {"pixels": own.pixels and place, "findings": own.findings, "notes": own.notes, "thumbnail": own.thumbnail}
-            for place, own in enumerate(drawn)
-        )
+        entries = [vars(own) | {"pixels": own.pixels and place} for place, own in enumerate(drawn)]
+        named = {card.name: entry for card, entry in zip(once, entries, strict=False)}
         places = {own.likeness: place for place, own in enumerate(typical)}
-        self.cases = [next(entries) | self._about(card) | {"typical": places.get(card.likeness, 0)} for card in cards]
-        self.typical = [next(entries) | {"name": card.name} for card in typical]
-        self.fields = [next(entries) | self._about_field(field) for field in fields[:MOST_FIELDS]]
+        self.cases = [named[own.name] | self._about(own) | {"typical": places.get(own.likeness, 0)} for own in cards]
+        self.typical = [{"pixels": named[card.name]["pixels"], "name": card.name} for card in typical]
+        self.fields = [own | self._about_field(field) for own, field in zip(entries[len(once) :], fields, strict=True)]
 
     def _about(self, card: Card) -> dict[str, Any]:
         quality = [[_MEASURES.get(name, name.replace("_", " ")), *measure] for name, measure in card.quality.items()]
