@@ -57,9 +57,10 @@ def noisy_band(image: Upright) -> tuple[int, Point] | None:
         for other in (other for other in range(3) if other != axis and detail.shape[other] > 2):
             detail = np.diff(detail, 2, other)
         detail = np.abs(np.moveaxis(detail, axis, 0))
-        planes = np.log(detail.mean((1, 2)) + 0.5 * detail.mean() + 1e-30)  # planes of air must not count
-        excess = planes - ndimage.median_filter(planes, max(11, len(planes) // 8), mode="mirror")
-        if excess.max() > max(_CLEAR_BAND, _BEYOND_CHANCE * np.median(np.abs(excess))):
+        excess = _over_neighbours(detail.mean((1, 2)), detail.mean())
+        if image.is_flat:  # a few sharp edges raise the mean of a line, and noise raises all of it
+            excess = np.minimum(excess, _over_neighbours(np.quantile(detail, 0.3, (1, 2)), detail.mean()))
+        if excess.max() > max(_CLEAR_BAND * (1 + image.is_flat), _BEYOND_CHANCE * np.median(np.abs(excess))):
             found.append((float(excess.max()), axis, int(excess.argmax()), detail))
     if not found:
         return None
@@ -67,6 +68,11 @@ def noisy_band(image: Upright) -> tuple[int, Point] | None:
     noise = (detail[index] - np.median(detail[max(0, index - 10) : index + 11], 0)).clip(0) ** 2
     shares = (np.array(ndimage.center_of_mass(noise + 1e-30)) + 0.5) / noise.shape
     return axis, tuple(np.insert((shares * np.delete(image.shape, axis)).astype(int), axis, index).tolist())
+
+
+def _over_neighbours(planes: np.ndarray, overall: float) -> np.ndarray:
+    logs = np.log(planes + 0.5 * overall + 1e-30)  # planes of air must not count
+    return logs - ndimage.median_filter(logs, max(11, len(logs) // 8), mode="mirror")
 
 
 def brightest_air(image: Upright) -> Point:

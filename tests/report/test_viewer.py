@@ -102,6 +102,18 @@ def test_a_zipper_is_shown_where_it_lies_and_not_at_the_maps_peak(reader, tmp_pa
     assert roughness.argmax() == 35 and not reader.all("[name=map]")[0].is_selected()
 
 
+def test_in_a_picture_a_noisy_line_is_named_and_the_edge_of_the_head_is_not(reader, tmp_path):
+    random = np.random.default_rng(1)
+    clean = phantom(random, 96)[0].astype(np.float32)
+    lined = clean + (np.arange(96) == 60) * random.normal(0, 40, clean.shape)
+    for name, values in (("lined", lined), ("clean", clean)):
+        Image.fromarray(np.abs(values).clip(0, 255).astype(np.uint8)).save(tmp_path / f"{name}.png")
+    reader.visit(page_of(tmp_path, [tmp_path / f"{name}.png" for name in ("lined", "clean")], "noise"))
+    assert reader.texts(".findings li") == ["A noisy band in column 61"]
+    reader.press(Keys.RIGHT)
+    assert reader.text("#review .name") == "clean.png" and reader.texts(".findings li") == []
+
+
 def test_a_ghost_opens_in_a_window_that_shows_the_air(reader, tmp_path):
     head = nib.Nifti1Image(HEAD + 0.08 * np.roll(HEAD, 24, 1), np.eye(4))
     air = []
