@@ -68,6 +68,7 @@ class Viewer {
   showState() {
     const { view, tool } = this;
     [tool("map").checked, tool("heat").checked] = [view.withMap, view.withHeat];
+    tool("heat").disabled = !view.withMap;
     if (!view.presets) return;
     const [level, width] = view.relativeWindow;
     [tool("level").value, tool("width").value] = [level, Math.log2(width)];
