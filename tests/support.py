@@ -17,6 +17,8 @@ SMALL = {"network_def#channels": [12, 16, 16], "network_def#decoder_channels": [
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
     """For tests of everything but accuracy."""
     options = {"device": "cpu"} | options
+    if steps < 10 and bundle in ("natural_image", "brain_mri_2d", "medical_image") and "method" not in options:
+        overrides = {"statistics#glance#examples": 16, "statistics#glance#steps": 4} | (overrides or {})
     return monai_ood.fit(inputs, bundle, steps=steps, overrides=SMALL | (overrides or {}), **options)
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -102,6 +103,9 @@ def test_the_order_of_the_handlers_does_not_matter(slice_model, slices, tmp_path
         config = str(slice_model / "configs/evaluate.json")
         monai.bundle.run(config_file=config, bundle_root=str(slice_model), pseudonymise=True, **options)
     forwards, backwards = (all_bytes(tmp_path / name) for name in ("forwards", "backwards"))
+    for files in (forwards, backwards):  # each key has an ID of its own, which the page holds
+        del files[Path(".written.json")]
+        files[Path("report.html")] = re.sub(rb'k[0-9a-f]{12}|"id": ?"\w{24}"', b"", files[Path("report.html")])
     assert forwards == backwards and Path("metrics.json") in forwards
 
 

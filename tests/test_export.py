@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import monai.bundle
 import numpy as np
@@ -42,8 +43,13 @@ def test_a_2d_graph_gives_pythons_scores(slices, tiny_dino, tmp_path, monkeypatc
 
 
 def test_a_3d_graph_gives_pythons_scores(volume_model, volumes, tmp_path, monkeypatch):
-    session = exported(volume_model, tmp_path, monkeypatch)
-    check_against_python(session, Detector.load(volume_model, "cpu"), volumes / "test")
+    """Exporting is slow, so with one fold and one of each kind of evidence."""
+    detector = Detector.load(volume_model, "cpu")
+    detector = replace(detector, **{name: getattr(detector, name).members[0] for name in ("network", "statistics", "scorer")})
+    for side in ("local", "whole"):
+        setattr(detector.scorer, side, [*{type(own): own for own in getattr(detector.scorer, side)}.values()])
+    detector.save(tmp_path / "model")
+    check_against_python(exported(tmp_path / "model", tmp_path, monkeypatch), detector, volumes / "test")
 
 
 def test_the_slices_of_a_volume_get_one_score(volumes, tmp_path):

@@ -18,7 +18,7 @@ from monai_ood.transforms import Augmentation
 from monai_ood.transforms.augmentation import _rotations
 from tests.devices import TOLERANCE, disagreement
 
-SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1, 128)}
+SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1, 128), "volume": (1, 16, 16, 16)}
 
 
 @pytest.fixture(autouse=True)

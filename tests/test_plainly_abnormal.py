@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from monai_ood import Detector
-from monai_ood.data.phantoms import phantom
+from monai_ood.data.phantoms import phantom, write_phantom_task
 from tests.contract import check_gross_inputs
 from tests.support import quick_fit
 
@@ -22,21 +22,16 @@ def test_volumes(volume_model, volumes):
     check_gross_inputs(Detector.load(volume_model, "cpu"), volumes / "test/normal")
 
 
-@pytest.fixture(scope="module")
-def by_slices(volumes):
-    return quick_fit(volumes / "train", "brain_mri_2d", 30)
+def test_volumes_slice_by_slice(volumes):
+    check_gross_inputs(quick_fit(volumes / "train", "brain_mri_2d", 30), volumes / "test/normal")
 
 
-def test_volumes_slice_by_slice(by_slices, volumes):
-    check_gross_inputs(by_slices, volumes / "test/normal")
-
-
-@pytest.mark.parametrize("model", ["volume_model", "by_slices"])
-def test_a_ball_outside_the_training_box_is_flagged_and_mapped(model, request):
-    fitted = request.getfixturevalue(model)
-    detector, mm = fitted if isinstance(fitted, Detector) else Detector.load(fitted, "cpu"), 200 / 24
-    head = np.pad(phantom(np.random.default_rng(5), 24, 3)[0], ((0, 0), (0, 8), (0, 0)))
-    ball = np.linalg.norm(np.moveaxis(np.indices(head.shape), 0, -1) - (11.5, 26, 11.5), axis=-1) < 20 / mm
+@pytest.mark.parametrize("bundle", ["brain_mri_2d", "brain_mri_3d"])
+def test_a_ball_outside_the_training_box_is_flagged_and_mapped(bundle, tmp_path):
+    write_phantom_task(tmp_path, train=20, test=0, size=50, dims=3)
+    detector, mm = quick_fit(tmp_path / "train", bundle, overrides={"batch_size": 2}), 4
+    head = np.pad(phantom(np.random.default_rng(5), 50, 3)[0], ((0, 0), (0, 14), (0, 0)))
+    ball = np.linalg.norm(np.moveaxis(np.indices(head.shape), 0, -1) - (24.5, 50, 24.5), axis=-1) < 20 / mm
     plain, touched = detector.score(
         [nib.Nifti1Image(own, np.diag([mm] * 3 + [1])) for own in (head, head + 170 * ball.astype(np.uint8))]
     )

@@ -70,11 +70,13 @@ def test_neither_the_order_of_the_axes_nor_padding_matters(detector):
 
 
 def test_a_large_scan_is_averaged_down_and_mapped_on_its_own_grid(detector, monkeypatch):
-    monkeypatch.setattr(volumes, "_MOST_VOXELS", CT.size)
+    monkeypatch.setattr(volumes, "_MOST_VOXELS", 3 * CT.size)
     fine = nib.Nifti1Image(CT.repeat(2, 0).repeat(2, 1).repeat(2, 2), NEW[0].affine @ np.diag([0.5, 0.5, 0.5, 1]))
-    large, plain = detector.score([fine, NEW[0]])
-    assert large.map.shape == fine.shape
-    assert np.corrcoef(large.map[::2, ::2, ::2].ravel(), plain.map.ravel())[0, 1] > 0.8
+    (image,), preprocessing = read(fine), detector.preprocessing
+    prepared = preprocessing(image)
+    there_and_back = prepared.to_input(preprocessing.unpacked(prepared.items)[0])
+    assert detector.score(fine).map.shape == fine.shape
+    assert np.corrcoef(there_and_back.ravel(), image.numpy().ravel())[0, 1] > 0.9
 
 
 @pytest.mark.parametrize(

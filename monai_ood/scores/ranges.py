@@ -15,7 +15,6 @@ from monai_ood.scores.statistics import Statistics
 from monai_ood.scores.surprise import fit_robust_surprise
 
 _NINTH_DECILE = 1.2816  # of a standard normal distribution
-_ENOUGH = 50  # normal cases to know a measure's range
 _RANGE = (0.025, 0.975)
 
 
@@ -35,13 +34,14 @@ class Measured(Evidence):
 
     least_spread = 0.25  # of `value`, which is in standard deviations
     steeper = 2.0
+    enough = 50  # normal cases to know its range
 
     def applies(self, reference: Reference) -> bool:
         return bool(reference.measures)
 
     def rescale(self, values: Tensor) -> None:
         # Few cases give a narrow range by chance, and among many measures one such would drown every lesion.
-        median, widening = values.median(), max(1.0, _ENOUGH / len(values))
+        median, widening = values.median(), max(1.0, self.enough / len(values))
         widened = median + widening * (values - median)
         self.state["surprise"] = fit_robust_surprise(widened, widening * self.least_spread, self.steeper)
 

@@ -97,6 +97,8 @@ class Beyond(OutOfRange):
     reason: str = SHAPE
     says: str | None = "Something lies outside the outline of normal heads."
 
+    steeper, enough = 2.0, 1
+
 
 def _smoothed(fields: Tensor) -> Tensor:
     return blur_evenly(fields, 0.7)

@@ -2,17 +2,12 @@
 
 from dataclasses import dataclass
 
-from torch import Tensor
-
 from monai_ood.scores.acquisition import RARELY, acquisition, brightness
 from monai_ood.scores.evidence import Evidence, Peak
 from monai_ood.scores.heads import HeadScore
 from monai_ood.scores.ranges import OffPattern, OutOfRange
 from monai_ood.scores.reasons import SHAPE
 from monai_ood.scores.shape import Beyond, Displaced, Missing
-from monai_ood.scores.surprise import fit_robust_surprise
-
-_STEEPER = 4.0
 
 
 @dataclass(kw_only=True)
@@ -20,10 +15,7 @@ class Mistaken(OutOfRange):
     """A mistake in a header or a pipeline. It sets off most other evidence too, and must not be drowned by that."""
 
     weight: float = RARELY
-
-    def rescale(self, values: Tensor) -> None:
-        """Its tolerance is wide, so few normal cases are no reason for caution."""
-        self.state["surprise"] = fit_robust_surprise(values, self.least_spread, _STEEPER)
+    steeper, enough = 4.0, 1  # its tolerance is wide, so few normal cases are no reason for caution
 
 
 @dataclass

@@ -49,7 +49,7 @@ def finished(bars, tmp_path_factory):
 
 def test_rows_that_differ_in_score_share_one_fit(finished, bars, tmp_path):
     out, printed, steps = finished
-    assert steps == 3 and printed.count("Smallest p-value") == 1
+    assert steps == 3 and printed.count("Subjects: ") == 1
     benchmark(bars, tmp_path / "alone", "--method", "by ratio")
     shared, alone = (
         json.loads((f / "bars/by_ratio/seed0/outcomes.json").read_text()) for f in (out, tmp_path / "alone")
