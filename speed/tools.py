@@ -30,7 +30,7 @@ class Task(NamedTuple):
     bundle: str
 
     @classmethod
-    def named(cls, text: str) -> "Task":
+    def named(cls, text: str) -> Task:
         folder, _, bundle = text.rpartition(":")
         return cls(Path(folder), bundle)
 
@@ -59,13 +59,13 @@ def quiet() -> Iterator[None]:
         yield
 
 
-def afresh(job: Callable[..., T], *arguments: Any) -> T:
+def afresh[T](job: Callable[..., T], *arguments: Any) -> T:
     """In a new process, so that no job gains from another's caches or allocator settings."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_quietly, job, *arguments).result()
 
 
-def _quietly(job: Callable[..., T], *arguments: Any) -> T:
+def _quietly[T](job: Callable[..., T], *arguments: Any) -> T:
     with quiet():
         return job(*arguments)
 

@@ -30,7 +30,7 @@ def test_a_store_gives_back_what_it_took_within_and_beyond_its_budget(budget, mo
     for case in cases:
         kept.add(case)
         assert torch.equal(kept.case(0), cases[0])
-    assert all(map(torch.equal, map(kept.case, range(3)), cases)) and kept.counts.tolist() == [1, 3, 2]
+    assert all(map(torch.equal, map(kept.case, range(3)), cases, strict=True)) and kept.counts.tolist() == [1, 3, 2]
     assert torch.equal(torch.cat(list(kept.chunks())), torch.cat(cases))
     assert torch.equal(kept[torch.tensor([5, 0, 5])], torch.cat(cases)[[5, 0, 5]])
     assert (kept.file.name is None) == (budget > 1000)

@@ -45,7 +45,9 @@ def test_a_2d_graph_gives_pythons_scores(slices, tiny_dino, tmp_path, monkeypatc
 def test_a_3d_graph_gives_pythons_scores(volume_model, volumes, tmp_path, monkeypatch):
     """Exporting is slow, so with one fold and one of each kind of evidence."""
     detector = Detector.load(volume_model, "cpu")
-    detector = replace(detector, **{name: getattr(detector, name).members[0] for name in ("network", "statistics", "scorer")})
+    detector = replace(
+        detector, **{name: getattr(detector, name).members[0] for name in ("network", "statistics", "scorer")}
+    )
     for side in ("local", "whole"):
         setattr(detector.scorer, side, [*{type(own): own for own in getattr(detector.scorer, side)}.values()])
     detector.save(tmp_path / "model")

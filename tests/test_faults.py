@@ -20,7 +20,7 @@ EVERY_STEP = {"train#handlers#3#interval": 0}
 
 
 def same_weights(first, second):
-    return all(map(torch.equal, first.network.state_dict().values(), second.network.state_dict().values()))
+    return all(map(torch.equal, first.network.state_dict().values(), second.network.state_dict().values(), strict=True))
 
 
 @pytest.fixture

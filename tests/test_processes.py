@@ -101,7 +101,7 @@ def test_processes_share_their_gradients_resume_exactly_and_score_recordings(sli
     assert "Resuming after step 5" in done.stdout
 
     first, *others = (torch.load(tmp_path / f"{name}{rank}.pt") for name in ("unbroken", "resumed") for rank in "01")
-    assert all(all(map(torch.equal, first["weights"], other["weights"])) for other in others)
+    assert all(all(map(torch.equal, first["weights"], other["weights"], strict=True)) for other in others)
     assert first["loss"] != others[0]["loss"]  # each had a batch of its own
 
     monai_ood.score(tmp_path / "eeg", tmp_path / "recordings", tmp_path / "alone", sampling_rate=100)

@@ -137,6 +137,7 @@ def test_a_second_run_keeps_the_key_and_reuses_no_pseudonym(slice_model, slices,
         sent.append(
             {"pseudonym": row["path"], "path": str(image), "subject_pseudonym": row["subject"], "subject": kind}
         )
-    kept = [{column: row[column] for column in sent[0]} for row in read_rows(key := tmp_path / "out.key.csv")]
+    key = tmp_path / "out.key.csv"
+    kept = [{column: row[column] for column in sent[0]} for row in read_rows(key)]
     assert kept == sent and key.stat().st_mode & 0o077 == 0
     assert all(sent[0][column] != sent[1][column] for column in sent[0])

@@ -54,7 +54,7 @@ class Audit:
     def failed(self) -> int:
         return sum(row["status"] not in (OK, SKIPPED) for row in self.rows)
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(self.rows)

@@ -163,7 +163,7 @@ class Cells(Preprocessing):
         try:
             number, x, y = (int(field.columns[key]) for key in _ONE_CELL[:3])
             red_cell = positive("cell_red_pixels", field.columns["cell_red_pixels"])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(f"{name}: a row for one cell needs numbers in {', '.join(_ONE_CELL)}") from None
         field = replace(field, name=name, details={**field.details, FIELD: name})
         return self._cell(field, number, (x, y, False), red_cell)

@@ -22,7 +22,7 @@ class Piece(NamedTuple):
     lit: np.ndarray  # false beyond an eyepiece's rim
 
     @classmethod
-    def whole(cls, picture: np.ndarray) -> "Piece":
+    def whole(cls, picture: np.ndarray) -> Piece:
         return cls(picture, np.ones(picture.shape[:2], bool))
 
 

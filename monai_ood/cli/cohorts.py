@@ -29,9 +29,7 @@ def audit(
     inputs: o.Inputs,
     bundle: o.Bundle,
     out: o.Out = Path("audit"),
-    suspects: Annotated[
-        float, typer.Option(help="The share that may be abnormal.", min=0, max=0.5)
-    ] = 0.1,
+    suspects: Annotated[float, typer.Option(help="The share that may be abnormal.", min=0, max=0.5)] = 0.1,
     method: o.Method = "incp",
     series: o.Series = None,
     steps: Annotated[int | None, typer.Option(help="The steps of a fit; the audit takes a share.", min=1)] = None,

@@ -29,7 +29,7 @@ def list_cases(
         rows.append([case.name, *(item.get(name, "") for name in columns), status.removeprefix(f"{case.name}: ")])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+        typer.echo("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())
     for remark in listing.remarks():
         typer.echo(remark)
     passed = count(listing.passed_over, "other file")

@@ -61,7 +61,7 @@ class Cohort:
             line += f" {len(needed):,} undecided: that would take about {max(needed):,} normal subjects."
         return line
 
-    def to_pandas(self, by_subject: bool = False) -> "pd.DataFrame":
+    def to_pandas(self, by_subject: bool = False) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(self.subjects if by_subject else self.rows).drop(columns="map", errors="ignore")

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
 from monai.data import MetaTensor
@@ -13,12 +12,11 @@ from monai_ood.data.case import Case
 from monai_ood.errors import InputError, about
 from monai_ood.transforms.preprocessing import Preprocessing
 
-Item, Done = TypeVar("Item"), TypeVar("Done")
 _WORTH_A_THREAD = 2**16  # values; the work on a smaller image is mostly Python's, which threads cannot share
 _IN_FLIGHT = 2**26  # values of the images at work
 
 
-def ahead(
+def ahead[Item, Done](
     items: Iterable[Item],
     read: Callable[[Item], MetaTensor],
     work: Callable[[Item, MetaTensor], Done],
@@ -53,7 +51,7 @@ def ahead(
         torch.set_num_threads(cores)  # threads that start later would take the workers' setting
 
 
-def each_read(
+def each_read[Done](
     cases: Iterable[Case], preprocessing: Preprocessing, work: Callable[[Case, MetaTensor], Done]
 ) -> Iterator[Future[Done]]:
     """`ahead` for cases. Errors name the case."""
@@ -69,7 +67,7 @@ def each_prepared(cases: Iterable[Case], preprocessing: Preprocessing) -> Iterat
     return each_read(cases, preprocessing, lambda _, image: preprocessing(image).items)
 
 
-def _at_once(job: Callable[[Item], Done], item: Item) -> Future[Done]:
+def _at_once[Item, Done](job: Callable[[Item], Done], item: Item) -> Future[Done]:
     future: Future[Done] = Future()
     try:
         future.set_result(job(item))

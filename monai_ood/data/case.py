@@ -70,7 +70,7 @@ class Found:
     passed_over: int = 0
     notes: list[str] = field(default_factory=list)
 
-    def add(self, other: "Found") -> None:
+    def add(self, other: Found) -> None:
         self.cases += other.cases
         self.passed_over += other.passed_over
         self.notes += other.notes

@@ -43,7 +43,7 @@ class SeenCases(Part):
             self.state[kind] = torch.cat([self.state.get(kind, hashes), hashes]).unique()
         self.state["has_names"] = torch.tensor(self.lacks_names or len(self.state[SUBJECTS]) > 0)
 
-    def for_a_new_fit(self) -> "SeenCases":
+    def for_a_new_fit(self) -> SeenCases:
         """A copy to which all of these count as fitted on."""
         known = SeenCases(self.salt)
         known.state.update({kind: hashes for kind, hashes in self.state.items() if not kind.startswith("fitted_")})

@@ -18,7 +18,7 @@ class DataSet:
     folder: Path | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "DataSet":
+    def parse(cls, text: str) -> DataSet:
         """NAME, or NAME=FOLDER."""
         name, _, folder = text.partition("=")
         if name not in SOURCES:

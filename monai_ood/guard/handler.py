@@ -63,7 +63,7 @@ class OODGuardHandler:
     def _images(self, batch: Any) -> Any:
         try:
             return batch if self.key is None else batch[self.key]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             found = f"; it has {', '.join(map(repr, batch))}" if isinstance(batch, Mapping) else ""
             raise InputError(f"the guard finds no {self.key!r} in the batch{found}. Set its key (--ood_key)") from None
 

@@ -26,8 +26,8 @@ class Tally(NamedTuple):
     cases: int
     unit: str
 
-    def plus(self, other: "Tally") -> "Tally":
-        return Tally(*map(operator.add, self[:-1], other[:-1]), self.unit)  # type: ignore[call-arg]
+    def plus(self, other: Tally) -> Tally:
+        return Tally(*map(operator.add, self[:-1], other[:-1], strict=True), self.unit)  # type: ignore[call-arg]
 
 
 class Tallies:

@@ -46,10 +46,10 @@ class Aggregation(Part):
         """What the score judges one at a time, and so is fitted on."""
         return [store.whole(case) for case in cases]
 
-    def fit(self, detector: "Detector", held_out: Iterable[Tensor]) -> None:
+    def fit(self, detector: Detector, held_out: Iterable[Tensor]) -> None:
         """Learn from preprocessed cases that the network has not seen."""
 
-    def scores(self, detector: "Detector", cases: Iterable[Tensor], known: Statistics | None = None) -> Statistics:
+    def scores(self, detector: Detector, cases: Iterable[Tensor], known: Statistics | None = None) -> Statistics:
         """The score and its parts for preprocessed cases, and each one's `peak` if there is a map.
 
         `known` holds their statistics, if those have been measured already.
@@ -60,9 +60,7 @@ class Aggregation(Part):
     def adapt(self, calibration_scores: Statistics) -> None:
         """Learn from the `scores` of the calibration cases whatever decides nothing."""
 
-    def results(
-        self, detector: "Detector", cases: list[Case], alpha: float, group: str | None
-    ) -> Iterator[list[Result]]:
+    def results(self, detector: Detector, cases: list[Case], alpha: float, group: str | None) -> Iterator[list[Result]]:
         """In order, a few at a time, in bounded memory."""
         waiting, values = [], 0
         for entry in _each_prepared(detector, cases):
@@ -95,7 +93,7 @@ class Aggregation(Part):
         return calibration.subject_verdict([row["score"] for row in scored], alpha, group)
 
 
-def _each_prepared(detector: "Detector", cases: list[Case]) -> Iterator[_Waiting]:
+def _each_prepared(detector: Detector, cases: list[Case]) -> Iterator[_Waiting]:
     wanted = (case for case in cases if not case.skipped)
     outcomes = each_read(wanted, detector.preprocessing, partial(_prepared, detector))
     for case in cases:
@@ -105,7 +103,7 @@ def _each_prepared(detector: "Detector", cases: list[Case]) -> Iterator[_Waiting
             yield _Waiting(Result(case, str(error)), None)
 
 
-def _prepared(detector: "Detector", case: Case, image: MetaTensor) -> _Waiting:
+def _prepared(detector: Detector, case: Case, image: MetaTensor) -> _Waiting:
     if (level := detector.preprocessing.level(image)) != detector.calibration.level:
         raise InputError(
             f"it is a {level}, and this model is calibrated on {detector.calibration.level}s, so its "
@@ -116,7 +114,7 @@ def _prepared(detector: "Detector", case: Case, image: MetaTensor) -> _Waiting:
     return _Waiting(Result(case, affine=affine, digest=digest), detector.preprocessing(image))
 
 
-def _decided(detector: "Detector", waiting: list[_Waiting], alpha: float, default_group: str | None) -> list[Result]:
+def _decided(detector: Detector, waiting: list[_Waiting], alpha: float, default_group: str | None) -> list[Result]:
     ready, scorer = [(result, prepared) for result, prepared in waiting if prepared], detector.scorer
     if ready:
         statistics, maps = measure_cases(detector.measure, [prepared.items for _, prepared in ready], detector.device)

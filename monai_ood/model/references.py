@@ -25,7 +25,7 @@ class _Part(NamedTuple):
 
     pieces: tuple[Piece, ...]
 
-    def at_most(self, most: int) -> "_Part":
+    def at_most(self, most: int) -> _Part:
         return _Part(self.pieces[:: -(-len(self.pieces) // most)])
 
     def kept(self, left_out: Collection[int]) -> Tensor:

@@ -102,7 +102,7 @@ class Result:
         details = {"explanation": self.explanation, **self.parts, **self.case.place}
         return {"path": self.path, "status": self.status, **decision, "map": None, **details}
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         return Results([self]).to_pandas()
 
     def _repr_png_(self) -> bytes | None:
@@ -112,7 +112,7 @@ class Result:
 class Results(list[Result]):
     """One result for each case, in the order of the inputs."""
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame([result.row() for result in self]).drop(columns="map", errors="ignore")

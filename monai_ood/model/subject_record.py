@@ -33,7 +33,7 @@ def read_record(model: Path, seen: SeenCases) -> None:
     """A model works without it: it may be another owner's, another model's, or left behind."""
     try:
         record = json.loads(_beside(model).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return
     if record["salt"] == seen.salt:
         seen.state.update({kind: torch.tensor(own, dtype=torch.int64) for kind, own in record["hashes"].items()})

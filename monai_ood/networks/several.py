@@ -19,7 +19,7 @@ class Networks(nn.Module, Part):
     def members(self) -> dict[str, nn.Module]:
         return dict(self.named.items())
 
-    def rebuilt(self, **from_data: Any) -> "Networks":
+    def rebuilt(self, **from_data: Any) -> Networks:
         from_data.pop("context_size", None)  # patches would not suit the other members
         members = self.members.items()
         return Networks({name: rebuilt(own, **from_data) if is_trainable(own) else own for name, own in members})

@@ -25,7 +25,7 @@ class Card:
     likeness: str
 
     @classmethod
-    def of(cls, name: str, result: Result, preprocessing: Preprocessing, later: bool = False) -> "Card":
+    def of(cls, name: str, result: Result, preprocessing: Preprocessing, later: bool = False) -> Card:
         """With `later` its map is not made until it is drawn, and the result stays in memory meanwhile."""
         if later:
             shown: Exhibit = partial(_drawn_late, preprocessing, replace(result))  # without a map that it has cached

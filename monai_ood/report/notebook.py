@@ -36,7 +36,7 @@ def _verdict(result: Result) -> str:
     return f"flagged: {result.reason}" if result.is_ood else UNDECIDED if result.is_ood is UNDECIDED else "not flagged"
 
 
-def results_table(results: Sequence[Result], table: "pd.DataFrame") -> str:
+def results_table(results: Sequence[Result], table: pd.DataFrame) -> str:
     """The oddest cases, after any that failed. The index is a case's place among the results."""
     failed = [index for index, result in enumerate(results) if result.failed]
     scored = [index for index, result in enumerate(results) if result.score is not None]

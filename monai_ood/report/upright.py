@@ -48,7 +48,7 @@ class Upright:
     white: float | None = None
 
     @classmethod
-    def of(cls, image: MetaTensor) -> "Upright":
+    def of(cls, image: MetaTensor) -> Upright:
         placed = image.ndim == 4 and image.meta["has_geometry"]
         turn = Turn(tuple(image.shape[1:]), image.affine.numpy() if placed else None)
         channels = without_repeated_channels(image.as_tensor()).numpy()

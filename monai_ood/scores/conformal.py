@@ -52,7 +52,7 @@ class Normals:
         np.maximum.at(highest, self.owners, self.scores)
         return highest
 
-    def _sampled(self, statistic: Statistic, size: int) -> "Normals":
+    def _sampled(self, statistic: Statistic, size: int) -> Normals:
         samples = [
             (statistic(ranks[start : start + size]), owner)
             for owner, ranks in enumerate(self._ranks_among_others)

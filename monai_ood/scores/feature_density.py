@@ -43,7 +43,7 @@ class FeatureDensity(Part):
     typical patch, and `oddest_patches`. With two abnormal examples or more, `resemblance` grows in their direction.
     """
 
-    def start_from(self, earlier: Sequence["FeatureDensity"]) -> None:
+    def start_from(self, earlier: Sequence[FeatureDensity]) -> None:
         for name in earlier[0].state:
             self.state[name] = torch.stack([own.state[name] for own in earlier if name in own.state]).mean(0)
 

@@ -62,7 +62,7 @@ class WithFeatures(StatisticsInferer):
     def fit_examples(self, abnormal: Iterable[Tensor]) -> None:
         self.densities[0].fit_examples(self._in_batches(abnormal))
 
-    def of_folds(self, fitted: Sequence["WithFeatures"]) -> "WithFeatures":
+    def of_folds(self, fitted: Sequence[WithFeatures]) -> WithFeatures:
         inner, densities = FoldStatistics([own.inner for own in fitted]), [own.densities[0] for own in fitted]
         joined = replace(fitted[0], inner=inner, densities=densities)
         joined.state.update(fitted[0].state)

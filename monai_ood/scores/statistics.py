@@ -29,13 +29,13 @@ class StatisticsInferer(Inferer, Part):
     A case's statistics must not depend on the rest of its batch.
     """
 
-    def set_up(self, earlier: "StatisticsInferer | None") -> None:
+    def set_up(self, earlier: StatisticsInferer | None) -> None:
         """Before a fit spends any time, fetch what is needed. `earlier` is that of a model that it goes on from."""
 
     def fit_examples(self, abnormal: Iterable[Tensor]) -> None:
         """After `fit`, learn from batches of abnormal images."""
 
-    def of_folds(self, fitted: Sequence[Any]) -> "StatisticsInferer | None":
+    def of_folds(self, fitted: Sequence[Any]) -> StatisticsInferer | None:
         """One for all folds, from copies of this one, if they can share their work."""
 
     def fit(self, training: Iterable[Tensor], network: Any) -> None:

@@ -40,7 +40,7 @@ def recovered_arguments(made: Any) -> dict[str, Any]:
         json.dumps(arguments)  # a function of the user's is no data
         with torch.random.fork_rng([]):
             alike = _plain(type(made)(**arguments)) == _plain(made)
-    except (TypeError, ValueError, LookupError, AttributeError):
+    except TypeError, ValueError, LookupError, AttributeError:
         alike = False
     if not alike:
         raise InputError(f"MONAI's {type(made).__name__} cannot be saved as data with the arguments that it was given")

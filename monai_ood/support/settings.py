@@ -18,7 +18,7 @@ def positive(name: str, value: Any, below: float = float("inf")) -> float:
     try:
         if 0 < float(value) < below:
             return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     limit = "" if below == float("inf") else f" and below {below:g}"
     raise InputError(f"{name} must be a number above 0{limit}, not {value!r}")

@@ -36,7 +36,7 @@ class Grid(NamedTuple):
         positions = (points.flatten(1) / half_widths)[None, :, None, None]
         return sample_at(self.values[None], positions, "zeros").view(-1, *points.shape[1:])
 
-    def blurred(self, mm: float) -> "Grid":
+    def blurred(self, mm: float) -> Grid:
         return Grid(blur_evenly(self.values[None], mm / self.mm)[0], self.mm) if mm else self
 
 
@@ -78,7 +78,7 @@ class Atlas:
     caution: ClassVar[float] = 0.0
 
     @classmethod
-    def of(cls, heads: Sequence[Grid], size: Sequence[int]) -> "Atlas":
+    def of(cls, heads: Sequence[Grid], size: Sequence[int]) -> Atlas:
         """Average the heads, place each on the average, and repeat."""
         mm = heads[0].mm
         atlas = cls._averaged([head.at(grid_points(size, mm)) for head in heads], mm)
@@ -93,7 +93,7 @@ class Atlas:
         return atlas
 
     @classmethod
-    def _averaged(cls, placed: list[Tensor], mm: float) -> "Atlas":
+    def _averaged(cls, placed: list[Tensor], mm: float) -> Atlas:
         heads = torch.stack([*placed, *(head.flip(1) for head in placed if cls.mirrored)])
         values, covered = heads[:, :-1], heads[:, -1:].clamp(0, 1)
         weights = covered / (covered.sum(0) + 0.1)

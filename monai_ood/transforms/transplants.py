@@ -26,7 +26,7 @@ def lesions_in(images: Tensor, masks: Tensor) -> list[Lesion]:
     for image, mask, soft in zip(images, masks, blur_evenly(masks, 0.6), strict=True):
         if len(marked := torch.nonzero(mask[0] > 0.5)):
             starts, stops = (marked.amin(0) - _MARGIN).clamp(min=0), marked.amax(0) + 1 + _MARGIN
-            box = (slice(None), *map(slice, starts.tolist(), stops.tolist()))
+            box = (slice(None), *map(slice, starts.tolist(), stops.tolist(), strict=True))
             place = marked.float().mean(0) / torch.tensor(mask.shape[1:])
             lesions.append(Lesion(image[box].clone(), soft[box].maximum(mask[box]).clamp(0, 1), place))
     return lesions
@@ -48,8 +48,8 @@ def with_transplants(batch: Batch, lesions: Sequence[Lesion]) -> Batch:
         corner = ((place + _JITTER * (2 * torch.rand(len(size)) - 1)) * size - sides / 2).round().long()
         starts, stops = corner.clamp(min=0), (corner + sides).minimum(size).clamp(min=0)
         if (stops > starts).all():
-            source = (slice(None), *map(slice, (starts - corner).tolist(), (stops - corner).tolist()))
-            target = (index, slice(None), *map(slice, starts.tolist(), stops.tolist()))
+            source = (slice(None), *map(slice, (starts - corner).tolist(), (stops - corner).tolist(), strict=True))
+            target = (index, slice(None), *map(slice, starts.tolist(), stops.tolist(), strict=True))
             gain = 1 + _GAIN * (2 * torch.rand(()).item() - 1)
             values[target] = gain * lesion.values.flip(flips)[source].to(images.device)
             weights[target] = lesion.weights.flip(flips)[source].to(images.device)

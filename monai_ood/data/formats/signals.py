@@ -77,7 +77,7 @@ def long_enough(parts: list[range], a_second: float) -> list[range]:
     return [part for part in parts if len(part) >= SHORTEST_PART_S * a_second] or [max(parts, key=len)]
 
 
-def last_files_kept(open_file: Callable[[Path], Opened]) -> Callable[[Path], Opened]:
+def last_files_kept[Opened](open_file: Callable[[Path], Opened]) -> Callable[[Path], Opened]:
     """A recording is opened again for each of its blocks. What was found is kept until the file changes."""
     kept, lock = lru_cache(_FILES_KEPT)(lambda path, *stamp: open_file(path)), threading.Lock()
 

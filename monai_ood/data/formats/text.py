@@ -32,7 +32,7 @@ def holds_signal(path: Path, named: bool = False) -> bool:
     try:
         with _text(path) as file:
             lines = [line for line in first_lines(file) if line.strip()]
-    except (OSError, UnreadableError):
+    except OSError, UnreadableError:
         return not named and not path.name.lower().startswith(_PROSE_NAMES)
     rows = [line for line in lines if looks_like_samples(line) and not re.search(r"[0-9a-f]{32}", line)]
     if is_table and any(_OF_ANOTHER_TABLE.search(line) for line in lines if not is_comment(line)):
