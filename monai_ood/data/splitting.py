@@ -54,7 +54,7 @@ def split_cases(
 ) -> Split:
     """Three parts where subjects abound. Otherwise two halves, each of which judges the other."""
     needed, total = cases_needed(alpha), sum(map(len, units))
-    shuffled = [units[index] for index in np.random.default_rng(seed).permutation(len(units))]
+    shuffled = [units[index] for index in np.random.default_rng(seed).permutation(len(units)).tolist()]
     if cross_fit is None:
         cross_fit = CALIBRATION_SHARE * len(units) < 2 * (needed + 1)
     split = _in_halves(shuffled, groups) if cross_fit else _three_ways(shuffled, groups, needed)

@@ -30,7 +30,7 @@ def idx(files: Sequence[Path], split: str) -> list[Sample]:
     for file in files:
         data = gzip.decompress(file.read_bytes())
         shape = np.frombuffer(data, ">u4", data[3], 4)
-        arrays.append(np.frombuffer(data, np.uint8, offset=4 + shape.nbytes).reshape(shape))
+        arrays.append(np.frombuffer(data, np.uint8, offset=4 + shape.nbytes).reshape(shape.tolist()))
     return _samples(*arrays)
 
 

@@ -29,7 +29,7 @@ class _Turn(NamedTuple):
         return np.flip(_stacked(values).transpose(self.order), self.flips)
 
     def undo(self, values: np.ndarray) -> np.ndarray:
-        return np.flip(values, self.flips).transpose(np.argsort(self.order))
+        return np.flip(values, self.flips).transpose(np.argsort(self.order).tolist())
 
 
 class ViewerGrid:

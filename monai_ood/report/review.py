@@ -44,8 +44,12 @@ class Review:
         entries = [vars(own) | {"pixels": own.pixels and place} for place, own in enumerate(drawn)]
         named = {card.name: entry for card, entry in zip(once, entries, strict=False)}
         places = {own.likeness: place for place, own in enumerate(typical)}
-        self.cases = [named[own.name] | self._about(own) | {"typical": places.get(own.likeness, 0)} for own in cards]
-        self.typical = [{"pixels": named[card.name]["pixels"], "name": card.name} for card in typical]
+        self.cases: list[dict[str, Any]] = [
+            named[own.name] | self._about(own) | {"typical": places.get(own.likeness, 0)} for own in cards
+        ]
+        self.typical: list[dict[str, Any]] = [
+            {"pixels": named[card.name]["pixels"], "name": card.name} for card in typical
+        ]
         self.fields = [own | self._about_field(field) for own, field in zip(entries[len(once) :], fields, strict=True)]
 
     def _about(self, card: Card) -> dict[str, Any]:

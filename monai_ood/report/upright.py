@@ -71,7 +71,7 @@ class Upright:
         """Those across which there is a plane to show. The one that the scanner has sliced comes first."""
         if self.is_flat:
             return [self.shape.index(1)]
-        return sorted(range(3), key=lambda axis: -round(self.turn.spacing[axis] / self.turn.spacing.min()))
+        return sorted(range(3), key=lambda axis: -round(float(self.turn.spacing[axis] / self.turn.spacing.min())))
 
     def plane(self, axis: int) -> tuple[str, str]:
         """Its name, and the patient's sides at its edges."""

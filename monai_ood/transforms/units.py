@@ -49,7 +49,7 @@ def fixed_scale(samples: Sequence[np.ndarray], window: Sequence[float] | None = 
     if window is not None:
         return torch.linspace(window[0], window[1], _KNOTS)
     pooled = np.concatenate(samples).astype(np.float64)
-    low, high = np.quantile(pooled, [0.005, 0.999])
+    low, high = np.quantile(pooled, [0.005, 0.999]).tolist()
     low = AIR if is_ct(pooled) else low
     high = max(high, low + 1e-6)
     solid = np.sort(pooled[(pooled > low + 0.05 * (high - low)) & (pooled <= high)])

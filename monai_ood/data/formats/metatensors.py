@@ -78,7 +78,7 @@ def _from_pillow(values: np.ndarray, meta: dict[str, Any], stored_as: str, spati
         raise UnreadableError(f"LoadImage does not give the colours of a mode {meta['mode']} picture; pass its file")
     values = without_alpha(samples)
     with np.errstate(invalid="ignore"):
-        stored = values.astype(WHOLE_NUMBER_MODES.get(meta["mode"], np.float32))
+        stored: np.ndarray = values.astype(WHOLE_NUMBER_MODES.get(meta["mode"], np.float32))
     return picture(stored) if np.array_equal(stored, values) else Decoded(values)
 
 

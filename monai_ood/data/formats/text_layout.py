@@ -142,7 +142,7 @@ def _commas_part_columns(lines: list[str], rows: int, head: list[str]) -> bool:
 def _never_signed(lines: list[str]) -> bool:
     """Counts of a converter, all of one size: the whole and the fractional part of a number would differ."""
     means = np.mean([[abs(int(cell)) for cell in row] for row in _commonest([x.split(",") for x in lines])], 0)
-    return not any("-" in line for line in lines) and means.min() > 100
+    return not any("-" in line for line in lines) and bool(means.min() > 100)
 
 
 def _commonest(rows: list[list[str]]) -> list[list[str]]:
