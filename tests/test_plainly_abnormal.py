@@ -3,6 +3,7 @@
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from monai_ood import Detector
 from monai_ood.data.phantoms import phantom, write_phantom_task
@@ -41,6 +42,7 @@ def test_a_ball_outside_the_training_box_is_flagged_and_mapped(bundle, tmp_path)
 
 def test_a_slice_of_air_is_not_learned_as_a_head(slices, capsys):
     air = [np.abs(np.random.default_rng(seed).normal(0, 3, (32, 32))) for seed in range(10)]
+    air[5:] = [ndimage.gaussian_filter(np.tile(own, (2, 2)), 0.6) for own in air[5:]]  # as if interpolated
     detector = quick_fit([slices / "train", *air], "brain_mri_2d", 30)
     assert "Left out 10 blank images" in capsys.readouterr().out
     assert all(result.is_ood for result in detector.score(air))

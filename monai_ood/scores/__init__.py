@@ -2,7 +2,7 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Large, Peak, Ruined
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Large, OneSided, Peak, Ruined
 from monai_ood.scores.feature_density import FeatureDensity
 from monai_ood.scores.folds import FoldScore, FoldStatistics
 from monai_ood.scores.glaring import Glance
@@ -39,6 +39,7 @@ __all__ = [
     "Mistaken",
     "NormalRanges",
     "OffPattern",
+    "OneSided",
     "OutOfRange",
     "Peak",
     "Reference",

@@ -63,6 +63,16 @@ class Large(Evidence):
 
 
 @dataclass
+class OneSided(Large):
+    """The map's peak beside that of the other side, where the statistics have it."""
+
+    name: str = "local_one_sided"
+
+    def applies(self, reference: Reference) -> bool:
+        return self.name in reference.held_out
+
+
+@dataclass
 class Doubt(Large):
     """The log-odds that the vector latent is wide. Among few cases they can by chance be far too much alike."""
 

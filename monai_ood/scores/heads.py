@@ -10,7 +10,7 @@ from functools import partial
 
 from monai_ood.scores.acquisition import RARELY, acquisition, brightness
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Atypical, Evidence, Large, Peak, Ruined
+from monai_ood.scores.evidence import Atypical, Evidence, Large, OneSided, Peak, Ruined
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
@@ -49,7 +49,9 @@ def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     """One slice says less about a scan's quality than a volume does, and slices differ more from each other."""
     vague = [Peak("doubt", 0.01), Atypical(["spectrum"], 0.01)]
     layout = [Beyond(weight=RARELY), OffPattern(["outline"], 0.05, weight=RARELY, says=_OUTLINE)]
-    return [Large("local")], [*_skull(0.65), *acquisition(RARELY / 10), Ruined(), *layout, *vague]
+    # Near the top of the head, dim tissue is taken for noisy air.
+    faults = [own for own in acquisition(RARELY / 10) if getattr(own, "name", None) != "air_noise"]
+    return [Large("local", 0.1), OneSided()], [*_skull(0.65), *faults, Ruined(), *layout, *vague]
 
 
 @dataclass

@@ -16,6 +16,7 @@ from monai_ood.networks.posterior import WIDE_STD
 from monai_ood.parts import Part
 from monai_ood.scores.appearance import appearance
 from monai_ood.scores.glaring import Glance
+from monai_ood.scores.sides import one_sided
 from monai_ood.transforms.fields import blur_evenly
 
 Statistics = dict[str, Tensor]
@@ -50,10 +51,9 @@ class StatisticsInferer(Inferer, Part):
 
 
 def per_case_statistics(items: Statistics) -> Statistics:
-    """A volume's statistics from those of its slices: the worst for `local`, the mean for the others."""
+    """A volume's statistics from those of its slices: the worst for the `local` ones, the mean for the others."""
     return {
-        name: rows.amax(0, True) if name.partition(FOLD_MARK)[0] == "local" else rows.mean(0, True)
-        for name, rows in items.items()
+        name: rows.amax(0, True) if name.startswith("local") else rows.mean(0, True) for name, rows in items.items()
     }
 
 
@@ -92,6 +92,7 @@ class VAEStatistics(StatisticsInferer):
         offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
         searched: that part's share of the image. With a context, `fit` sets it.
         glance: adds `ruined`, the log-odds that the image is plainly abnormal.
+        sides: for slices of a head. Adds `local_one_sided`, which discounts what the other side shows too.
     """
 
     map: str = "posterior"
@@ -101,6 +102,7 @@ class VAEStatistics(StatisticsInferer):
     offset: float = 0.0
     searched: float = 1.0
     glance: Glance | None = None
+    sides: bool = False
 
     def fit(self, training: Iterable[Tensor], network: Any) -> None:
         """Where images are aligned, a place that lights up in normal ones, such as the eye, must light up more."""
@@ -132,6 +134,8 @@ class VAEStatistics(StatisticsInferer):
             evidence = error_map(residual)
             anomaly, lesions = enlarge(evidence, size), None
         looks = appearance(inputs, lesions) | ({"ruined": self.glance(inputs)} if self.glance else {})
+        if self.sides:
+            looks["local_one_sided"] = peak_of(one_sided(evidence, inputs), self.peak)
         return looks | {
             "elbo": likelihood - kl,
             "kl": kl,

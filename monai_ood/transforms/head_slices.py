@@ -20,7 +20,8 @@ from monai_ood.transforms.resampling import Window
 from monai_ood.transforms.scans import field_of_view, quality_of
 from monai_ood.transforms.skull import skull_share
 
-_LEAST_SNR = 5.0
+_LEAST_SNR, _LEAST_STRUCTURE = 5.0, 0.4
+_MOST_BORDER = 0.25  # the share of a picture's border that a head may fill
 _PICTURE_MM = 240.0  # a picture states no size; this is the usual field of view for a head
 
 
@@ -67,7 +68,8 @@ class HeadSlices(Heads):
         values = normalise_mri(as_picture(image)[0][:1])
         tissue = blur_evenly(foreground(values)[None], 1.5)[0, :, 1:-1, 1:-1] > 0.3
         noise = values.diff(2, 1).diff(2, 2)[tissue].abs().median() / 6 * 1.4826
-        return not noise < TISSUE / _LEAST_SNR
+        border = torch.cat([tissue[0, [2, -3]].flatten(), tissue[0, :, [2, -3]].flatten()]).float().mean()
+        return not noise < TISSUE / _LEAST_SNR or (bool(border > _MOST_BORDER) and _is_featureless(values[None]))
 
     def weights(self, items: Tensor) -> Tensor:
         """Slices that graze the head have little to teach, unless a volume is judged by its worst slice."""
@@ -123,3 +125,12 @@ def _outline(areas: Tensor, thickness: float) -> Tensor:
     filled = torch.nonzero(areas >= 0.03 * areas.max())[:, 0]
     along = areas[filled[0] : filled[-1] + 1] / areas.max().clamp(min=1e-6)
     return torch.cat([resize(along[None, None], [6])[0, 0], torch.tensor([math.log(len(along) * thickness)])])
+
+
+def _is_featureless(picture: Tensor) -> bool:
+    """Noise that was interpolated is smooth from pixel to pixel, but smoothing it further leaves nothing."""
+    filled = (blur_evenly((picture > 0.02).float(), 1.0) > 0.5).float()
+    share, total = blur_evenly(torch.cat([filled, picture * filled], 1), 3.0).unbind(1)
+    inside = share > 0.9
+    smooth = (total / share)[inside]
+    return len(smooth) > 1 and bool(smooth.std() < _LEAST_STRUCTURE * (picture[:, 0][inside] - smooth).std())

@@ -51,14 +51,14 @@ loss:
     masses: 4
     mass_presence: 0.55
     mass_radius: [7, 55]
-    mass_contrast: [0.1, 0.6]
+    mass_contrast: [0.05, 0.6]
     spots: 15
     spot_radius: [1.5, 7]
     spot_contrast: [0.2, 0.8]
     spot_weight: 3
     darker: 0.2  # thick slices are mostly FLAIR, T2 or diffusion scans, in which most lesions are bright
   local_share: 1
-statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25, glance: {_target_: monai_ood.scores.Glance}}
+statistics: {_target_: monai_ood.scores.VAEStatistics, offset: 1.25, sides: true, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.HeadScore, spatial_dims: 2}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
