@@ -17,7 +17,7 @@ from monai_ood.scores.surprise import fence, fit_robust_surprise, fit_surprise, 
 from monai_ood.transforms.fields import interpolation_blur
 
 _ENOUGH_HELD_OUT, _FEW = 500, 50
-_RUINED_FROM, _RUINED_STEEPER = 1.0, 4.0  # log-odds, at the least; and how much faster surprise grows from there
+_RUINED_FROM, _RUINED_SLOPE = 1.0, 2.0  # log-odds, at the least; and how fast surprise grows from there
 
 
 class Evidence(Part):
@@ -122,8 +122,9 @@ class Ruined(Large):
         return self.name in reference.held_out
 
     def rescale(self, values: Tensor) -> None:
-        fitted = fit_robust_surprise(values, 2.0, _RUINED_STEEPER)
-        self.state["surprise"] = torch.stack([fitted[0] + (_RUINED_FROM - fitted[0, 1]).clamp(min=0), fitted[1]])
+        knots, slopes = fit_robust_surprise(values, 2.0)
+        slopes[1] = _RUINED_SLOPE
+        self.state["surprise"] = torch.stack([knots + (_RUINED_FROM - knots[1]).clamp(min=0), slopes])
 
 
 @dataclass
