@@ -18,7 +18,7 @@ def clustered(random, subjects, cases, alike):
 
 
 def calibrated(scores):
-    calibration, owners = Calibration(), np.arange(len(scores)).repeat(scores.shape[1]).tolist()
+    calibration, owners = Calibration(robust=True), np.arange(len(scores)).repeat(scores.shape[1]).tolist()
     calibration.fit({"score": torch.tensor(scores.ravel())}, [None] * scores.size, subjects=owners)
     return calibration
 
@@ -106,3 +106,14 @@ def test_fit_names_the_normals_that_look_abnormal_and_does_not_save_their_names(
     detector = quick_fit([slices / "train", odd], steps=30, out=tmp_path / "model")
     assert detector.odd_normals[0] == str(odd) and str(odd) in capsys.readouterr().out
     assert not any(b"mrs_odd" in path.read_bytes() for path in (tmp_path / "model").rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(("subjects", "each", "abnormal"), [(20, 1, 1), (45, 2, 3), (55, 20, 10)])
+def test_a_few_abnormal_cases_do_not_use_up_alpha(subjects, each, abnormal):
+    normal = torch.randn(subjects * each, generator=torch.Generator().manual_seed(0))
+    scores, owners = torch.cat([normal, torch.full((abnormal,), 20.0)]), [*range(subjects)] * each
+    plain, robust = Calibration(), Calibration(robust=True)
+    for calibration in (plain, robust):
+        calibration.fit({"score": scores}, [None] * len(scores), subjects=[*owners, *range(-abnormal, 0)])
+    assert robust.normals().p_values(6) <= 0.05 < plain.normals().p_values(6)
+    assert robust.normals().p_values(1) > 0.1

@@ -93,7 +93,7 @@ def calibrate_on(
             "some normal cases get a score that is NaN or infinite, so nothing was calibrated. Look for extreme values "
             "in them, and after a fit lower its learning_rate"
         )
-    calibration = detector.calibration = Calibration(alpha, level)
+    calibration = detector.calibration = Calibration(alpha, level, robust=detector.aggregation.whole_cases)
     calibration.fit(scores, [case.group for case in cases], scores.get("peak"), owners)
     detector.aggregation.adapt(scores)
     subjects = calibration.normals().subjects

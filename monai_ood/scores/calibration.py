@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.parts import Part
-from monai_ood.scores.conformal import Normals
+from monai_ood.scores.conformal import Normals, robust_weights
 from monai_ood.support.alpha import UNDECIDED, Decision, cases_needed, is_significant
 from monai_ood.support.console import count
 
@@ -34,11 +34,13 @@ class Calibration(Part):
         alpha: the false-alarm rate it was made for. A group with enough subjects for it is calibrated on its own.
         level: what the calibration cases are: pictures, volumes or signals.
         groups: those with a calibration of their own; all other cases are compared with everything.
+        robust: whether it withstands a few abnormal cases among the normal ones, by giving them less weight.
     """
 
     alpha: float = 0.05
     level: str = "picture"
     groups: Sequence[str] = ()
+    robust: bool = False
 
     def fit(
         self,
@@ -67,7 +69,9 @@ class Calibration(Part):
     def normals(self, name: str = "score", group: str | None = None) -> Normals:
         """The same with their subjects."""
         if (key := (name, self._index(group))) not in self._known:
-            self._known[key] = Normals(self.normal(name, group).numpy(), self.normal("subject", group).numpy())
+            values, scores, subjects = (self.normal(own, group).numpy() for own in (name, "score", "subject"))
+            weights = robust_weights(scores, subjects, self.alpha) if self.robust else None
+            self._known[key] = Normals(values, subjects, weights)
         return self._known[key]
 
     def p_values(self, scores: Mapping[str, float], group: str | None = None) -> dict[str, float]:

@@ -9,19 +9,21 @@ from scipy import stats
 
 Statistic = Callable[[np.ndarray], float]
 _FAR_FEWER = 3
+_FENCE = 3.5  # in distances from the median to the ninth decile: an exponential tail passes it once in 600 cases
 _NOTABLE = 0.2  # a case with a larger p-value adds nothing
 
 
 class Normals:
-    """Scores of normal cases. Every subject has the same weight, which its cases share."""
+    """Scores of normal cases. Without `weights`, every subject has one vote, which its cases share."""
 
-    def __init__(self, scores: np.ndarray, subjects: np.ndarray) -> None:
+    def __init__(self, scores: np.ndarray, subjects: np.ndarray, weights: np.ndarray | None = None) -> None:
         self.scores = scores.astype(np.float64)
         _, self.owners, self.sizes = np.unique(subjects, return_inverse=True, return_counts=True)
         self.subjects = len(self.sizes)
+        self.weights = 1 / self.sizes[self.owners] if weights is None else weights.astype(np.float64)
         order = np.argsort(self.scores)
         self._ordered = self.scores[order]
-        self._weight_from = np.append(np.cumsum(1 / self.sizes[self.owners[order]][::-1])[::-1], 0)
+        self._weight_from = np.append(np.cumsum(self.weights[order][::-1])[::-1], 0)
         self._samples: dict[tuple[Statistic, int], Normals] = {}
 
     def p_values(self, scores: ArrayLike) -> np.ndarray:
@@ -58,7 +60,8 @@ class Normals:
             for owner, ranks in enumerate(self._ranks_among_others)
             for start in range(0, max(1, len(ranks) - size + 1), size)
         ]
-        return Normals(*map(np.array, zip(*samples, strict=True)))
+        values, owners = map(np.array, zip(*samples, strict=True))
+        return Normals(values, owners, (np.bincount(self.owners, self.weights) / np.bincount(owners))[owners])
 
     @cached_property
     def _ranks_among_others(self) -> list[np.ndarray]:
@@ -68,6 +71,25 @@ class Normals:
             (1 + self.reaching(own) - stats.rankdata(-own, "max")) / (1 + len(self.scores) - len(own))
             for own in np.split(self.scores[order], self.sizes.cumsum()[:-1])
         ]
+
+
+def odd_ones(scores: np.ndarray, normal: np.ndarray) -> np.ndarray:
+    """Which scores lie so far beyond nine tenths of the normal ones that their cases are probably abnormal."""
+    median, high = np.quantile(normal, [0.5, 0.9])
+    return scores > median + _FENCE * (high - median)
+
+
+def robust_weights(scores: np.ndarray, subjects: np.ndarray, alpha: float) -> np.ndarray:
+    """So that a few abnormal cases among the normal ones cannot use up all the false alarms that alpha allows.
+
+    A subject with far fewer cases than usual has less than a whole vote. Odd cases together have at most half of the
+    votes that may lie above the threshold: as long as they are as rare as normal cases can be, that changes nothing.
+    """
+    _, owners, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
+    votes = np.minimum(1, 2 * sizes / np.median(sizes))
+    weights, odd = (votes / votes.mean() / sizes)[owners], odd_ones(scores, scores)
+    allowed = max(0, alpha * (len(sizes) + 1) - 1) / 2
+    return np.where(odd, weights * min(1, allowed / (weights[odd].sum() or 1)), weights)
 
 
 def _mean_surprise(p_values: np.ndarray) -> float:
