@@ -6,6 +6,7 @@ The layers are torch's own: once `transformers` is installed, every import of MO
 import json
 import math
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -64,11 +65,10 @@ def load_dino(source: str = "facebook/dinov2-small", grid: int = 16, depth: int 
 
     Only a fit calls this. A saved model holds the weights, so that opening it downloads nothing.
     """
-    from huggingface_hub import hf_hub_download  # slow to import
 
     def file(name: str) -> Path:
         folder = Path(source).expanduser()
-        return folder / name if folder.is_dir() else Path(hf_hub_download(source, name))
+        return folder / name if folder.is_dir() else _downloaded(source, name)
 
     try:
         config = json.loads(file("config.json").read_bytes())
@@ -83,6 +83,13 @@ def load_dino(source: str = "facebook/dinov2-small", grid: int = 16, depth: int 
             "--set pretrained=FOLDER. The bundle natural_image needs no weights"
         ) from None
     return network
+
+
+@cache  # a fit loads twice, and must not need the connection at its end
+def _downloaded(source: str, name: str) -> Path:
+    from huggingface_hub import hf_hub_download  # slow to import
+
+    return Path(hf_hub_download(source, name))
 
 
 def _renamed(given: Mapping[str, Tensor], depth: int, grid: int) -> dict[str, Tensor]:
