@@ -4,6 +4,7 @@ import inspect
 import pkgutil
 import re
 import sys
+from annotationlib import Format
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
@@ -35,7 +36,7 @@ class Part:
 def arguments_of(part: object) -> dict[str, Any]:
     if is_monais(part):
         return recovered_arguments(part)
-    names = list(inspect.signature(type(part)).parameters)
+    names = list(inspect.signature(type(part), annotation_format=Format.FORWARDREF).parameters)
     if missing := [name for name in names if not hasattr(part, name)]:
         raise InputError(f"{type(part).__name__} cannot be saved: it must keep {', '.join(missing)} as attributes")
     return {name: getattr(part, name) for name in names}

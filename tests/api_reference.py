@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from annotationlib import Format
 from importlib import import_module
 
 from tests.support import ROOT
@@ -45,7 +46,7 @@ def _entry(level, name, member):
 
 
 def _parameters(member):
-    for name, parameter in inspect.signature(member).parameters.items():
+    for name, parameter in inspect.signature(member, annotation_format=Format.FORWARDREF).parameters.items():
         stars = {parameter.VAR_POSITIONAL: "*", parameter.VAR_KEYWORD: "**"}.get(parameter.kind, "")
         plain = isinstance(parameter.default, bool | int | float | str | tuple | None)
         default = "" if parameter.default is parameter.empty else f"={parameter.default!r}" if plain else "=…"
