@@ -31,6 +31,7 @@ def model(request, volumes, tmp_path_factory):
     coarse = {
         "loss#local#mass_radius": [12, 35],
         "loss#local#masses": 2,
+        "loss#local#mass_contrast": [0.1, 0.6],
         "loss#local#spots": 1,
         "loss#local#darker": 0.5,
     }

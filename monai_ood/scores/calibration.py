@@ -70,7 +70,9 @@ class Calibration(Part):
         """The same with their subjects."""
         if (key := (name, self._index(group))) not in self._known:
             values, scores, subjects = (self.normal(own, group).numpy() for own in (name, "score", "subject"))
-            weights = robust_weights(scores, subjects, self.alpha) if self.robust else None
+            # A sum of surprises crowds together at its floor, and its tail is no narrower for that.
+            spread = math.log(5) if self.state.keys() & {"local", "whole"} else 0.0
+            weights = robust_weights(scores, subjects, self.alpha, spread) if self.robust else None
             self._known[key] = Normals(values, subjects, weights)
         return self._known[key]
 

@@ -73,13 +73,13 @@ class Normals:
         ]
 
 
-def odd_ones(scores: np.ndarray, normal: np.ndarray) -> np.ndarray:
+def odd_ones(scores: np.ndarray, normal: np.ndarray, least_spread: float = 0.0) -> np.ndarray:
     """Which scores lie so far beyond nine tenths of the normal ones that their cases are probably abnormal."""
     median, high = np.quantile(normal, [0.5, 0.9])
-    return scores > median + _FENCE * (high - median)
+    return scores > median + _FENCE * max(least_spread, high - median)
 
 
-def robust_weights(scores: np.ndarray, subjects: np.ndarray, alpha: float) -> np.ndarray:
+def robust_weights(scores: np.ndarray, subjects: np.ndarray, alpha: float, least_spread: float) -> np.ndarray:
     """So that a few abnormal cases among the normal ones cannot use up all the false alarms that alpha allows.
 
     A subject with far fewer cases than usual has less than a whole vote. Odd cases together have at most half of the
@@ -87,7 +87,7 @@ def robust_weights(scores: np.ndarray, subjects: np.ndarray, alpha: float) -> np
     """
     _, owners, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
     votes = np.minimum(1, 2 * sizes / np.median(sizes))
-    weights, odd = (votes / votes.mean() / sizes)[owners], odd_ones(scores, scores)
+    weights, odd = (votes / votes.mean() / sizes)[owners], odd_ones(scores, scores, least_spread)
     allowed = max(0, alpha * (len(sizes) + 1) - 1) / 2
     return np.where(odd, weights * min(1, allowed / (weights[odd].sum() or 1)), weights)
 

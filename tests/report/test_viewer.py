@@ -53,8 +53,9 @@ def test_a_picture_is_the_files_own_with_its_map_zoom_window_and_a_typical_case(
     assert reader.text(".findings").startswith(f"{finding['pixels']} pixels")
 
     outline = places_of(reader.pictures()[0], OUTLINE)
-    truth = np.argwhere(np.array(Image.open(slices / "masks/lesion/000.png")))
-    assert outline.mean(0)[0] == pytest.approx((truth.mean(0)[0] + 0.5) / 32, abs=0.06)
+    masked = np.argwhere(np.array(Image.open(tmp_path / "out" / row["mask"])))[:, 0]
+    ends = (masked.min() / 32, (masked.max() + 1) / 32)
+    assert (outline[:, 0].min(), outline[:, 0].max()) == pytest.approx(ends, abs=0.06)
     reader.press("+")
     assert np.ptp(places_of(reader.pictures()[0], OUTLINE), axis=0) == pytest.approx(
         1.5 * np.ptp(outline, axis=0), rel=0.1
