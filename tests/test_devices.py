@@ -35,7 +35,9 @@ def test_the_pretend_card_refuses_what_a_real_one_would():
 def test_a_callers_precision_neither_moves_a_score_nor_is_lost(slice_model, slices, request):
     detector, picture = Detector.load(slice_model, "cpu"), slices / "test/lesion/000.png"
     plain = detector.score(picture)
-    for backend, precision in ((torch.backends.mkldnn.matmul, "bf16"), (torch.backends, "tf32")):
+    # The exporter refuses a process in which cuDNN's flag is left to inherit.
+    changed = ((torch.backends.cudnn.conv, "tf32"), (torch.backends.mkldnn.matmul, "bf16"), (torch.backends, "tf32"))
+    for backend, precision in changed:
         request.addfinalizer(partial(setattr, backend, "fp32_precision", backend.fp32_precision))
         backend.fp32_precision = precision
     with torch.autocast("cpu"):
