@@ -1,7 +1,7 @@
 """Reading and preparing cases on several cores, ahead of whatever takes them."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import torch
@@ -21,7 +21,7 @@ def ahead[Item, Done](
     read: Callable[[Item], MetaTensor],
     work: Callable[[Item, MetaTensor], Done],
     parallel: bool = True,
-) -> Iterator[Future[Done]]:
+) -> Generator[Future[Done]]:
     """For each item in order, the outcome of `work` on its image. It uses as many cores as torch may.
 
     The largest image so far says how many can be at work at once. The first is done alone.
@@ -53,7 +53,7 @@ def ahead[Item, Done](
 
 def each_read[Done](
     cases: Iterable[Case], preprocessing: Preprocessing, work: Callable[[Case, MetaTensor], Done]
-) -> Iterator[Future[Done]]:
+) -> Generator[Future[Done]]:
     """`ahead` for cases. Errors name the case."""
 
     def named(case: Case, image: MetaTensor) -> Done:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
@@ -95,12 +96,12 @@ class Aggregation(Part):
 
 def _each_prepared(detector: Detector, cases: list[Case]) -> Iterator[_Waiting]:
     wanted = (case for case in cases if not case.skipped)
-    outcomes = each_read(wanted, detector.preprocessing, partial(_prepared, detector))
-    for case in cases:
-        try:
-            yield _Waiting(Result(case, SKIPPED), None) if case.skipped else next(outcomes).result()
-        except InputError as error:
-            yield _Waiting(Result(case, str(error)), None)
+    with closing(each_read(wanted, detector.preprocessing, partial(_prepared, detector))) as outcomes:
+        for case in cases:
+            try:
+                yield _Waiting(Result(case, SKIPPED), None) if case.skipped else next(outcomes).result()
+            except InputError as error:
+                yield _Waiting(Result(case, str(error)), None)
 
 
 def _prepared(detector: Detector, case: Case, image: MetaTensor) -> _Waiting:
