@@ -8,7 +8,7 @@ from tests.support import python, read_rows, write_rows
 # Task: bundle, training cases, steps, test cases of each kind, and the floors by kind.
 FLOORS = {
     "brain_flair": ("brain_mri_2d", 350, 200, 60, {"glioma": {"auroc": 0.8, "pixel_ap": 0.5}}),
-    "brain_raw": ("brain_mri_3d", 20, 250, 3, {"small_lesion": {"pixel_ap": 0.2}, "cut_off": {"sensitivity": 0.6}}),
+    "brain_raw": ("brain_mri_3d", 20, 250, 3, {"small_lesion": {"pixel_ap": 0.2}, "cut_off": {"sensitivity": 0.75}}),
     "fashion": ("natural_image", 1000, 200, 150, {"mnist": {"auroc": 0.9}}),
     "knee": ("medical_image", 60, 30, 40, {"osteoarthritis": {"auroc": 0.65}}),
     "heart": ("volume", 24, 10, 8, {"dilated": {"auroc": 0.7}}),
