@@ -8,17 +8,22 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 import monai_ood
+from monai_ood.benchmark.plan import CORE_METHODS
 from monai_ood.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
 SMALL = {"network_def#channels": [12, 16, 16], "network_def#decoder_channels": [8, 8, 8], "batch_size": 16}
 
 
+def glance(examples, steps):
+    return {"statistics#glance#examples": examples, "statistics#glance#steps": steps}
+
+
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
     """For tests of everything but accuracy."""
     options = {"device": "cpu"} | options
-    if steps < 10 and bundle in ("natural_image", "brain_mri_2d", "medical_image") and "method" not in options:
-        overrides = {"statistics#glance#examples": 16, "statistics#glance#steps": 4} | (overrides or {})
+    if bundle in ("natural_image", "brain_mri_2d", "medical_image") and options.get("method", "incp") in CORE_METHODS:
+        overrides = glance(*(16, 4) if steps < 10 else (400, 400)) | (overrides or {})
     return monai_ood.fit(inputs, bundle, steps=steps, overrides=SMALL | (overrides or {}), **options)
 
 

@@ -63,11 +63,12 @@ def striped(images: Tensor) -> Tensor:
 
 
 def replaced(images: Tensor) -> Tensor:
-    """By noise of any grain."""
+    """By noise of any grain, of which at times only the peaks show."""
     grain = (max(images.shape[2:]) / 4) ** torch.rand(()).item()
     coarse = smooth_noise(images, grain, images.shape[1] if torch.rand(()) < 0.5 else 1)
     field = torch.lerp(torch.randn_like(images), coarse, chance(images, 0.6))
-    return (uniform(images, 0, 0.6) + log_uniform(images, 0.08, 0.6) * field).clamp(min=0)
+    level = (uniform(images, 0, 0.7) - 0.9 * chance(images, 0.25)).clamp(min=-0.4)
+    return (level + log_uniform(images, 0.08, 0.6) * field).clamp(min=0) + 0.02 * torch.rand_like(images)
 
 
 RUINS = (part_lost, rearranged, shuffled, reversed_tones, reversed_within, striped, replaced)
