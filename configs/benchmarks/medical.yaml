@@ -9,12 +9,12 @@ methods:
   default: {method: incp}
   features alone:
     method: incp
-    set: {score#local#1#weight: 1.0e-9, score#whole#0#weight: 1.0e-9, score#whole#5#weight: 1.0e-9}
-  VAE alone: &alone
+    set: {score#local#1#weight: 1.0e-9, score#whole#0#weight: 1.0e-9}
+  VAE alone:
     method: incp
     set: {score: {_target_: monai_ood.scores.CombinedScore}}
   VAE without INCP:
-    <<: *alone
+    method: incp
     set: {score: {_target_: monai_ood.scores.CombinedScore}, loss#gamma: 0}
   peer by token: &token {method: knn_pretrained, set: {resolution: 224}}
   peer by patch: &patch {method: patch_knn_pretrained, set: {resolution: 224}}

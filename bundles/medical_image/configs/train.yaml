@@ -46,7 +46,7 @@ with_features: {_target_: monai_ood.scores.WithFeatures, inner: "@statistics", s
 score: &own
   _target_: monai_ood.scores.CombinedScore
   local:
-    - {_target_: monai_ood.scores.Far, name: oddest_patches, weight: 0.2}
+    - {_target_: monai_ood.scores.Far, name: oddest_patches, weight: 0.1}
     - {_target_: monai_ood.scores.Peak, weight: 0.2}
   whole:
     - {_target_: monai_ood.scores.Ruined}
@@ -54,7 +54,6 @@ score: &own
     - {_target_: monai_ood.scores.Far, name: texture, weight: 0.7, says: Its colours or its texture are unusual.}
     - {_target_: monai_ood.scores.Far, name: patches}
     - {_target_: monai_ood.scores.Far, name: content, weight: 0.5}
-    - {_target_: monai_ood.scores.Doubt, weight: 0.1}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
 
