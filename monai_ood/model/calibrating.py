@@ -20,7 +20,7 @@ from monai_ood.model.measuring import full_precision, joined
 from monai_ood.model.odd_normals import name_odd_normals
 from monai_ood.model.references import References
 from monai_ood.networks import Folds
-from monai_ood.parts import nested_parts
+from monai_ood.parts import nested_parts, states_of
 from monai_ood.scores import Calibration, FoldScore, FoldStatistics, Score, Statistics, StatisticsInferer
 from monai_ood.scores.reference import Change
 from monai_ood.support.console import count, say
@@ -72,10 +72,7 @@ def calibrated_detector(
         elif isinstance(network, Folds):
             cases, scores = _cross_fit(detector, data, network, negatives)
         else:
-            cases = [index for fold in folds for index in fold.combination]
-            first, *others = in_turns(cases, data.owners)
-            references = _fit_score(detector, data, Fold([i for turn in others for i in turn], first), negatives)
-            cases, scores = _left_out_scores(detector, references, cases)
+            cases, scores = _fit_on_all(detector, data, negatives)
         owners = [data.owners[index] for index in cases]
         calibrate_on(detector, scores, [data.cases[index] for index in cases], owners, data.alpha, data.level)
         if data.all_normal:
@@ -141,18 +138,38 @@ def _left_out_scores(detector: Detector, references: References, cases: list[int
     return [index for turn in turns for index in turn], joined(scores)
 
 
+def _with_network(detector: Detector, network: nn.Module) -> Detector:
+    own = {name: deepcopy(getattr(detector, name)) for name in ("statistics", "scorer", "aggregation")}
+    return replace(detector, network=network, **own)
+
+
+def _judged_by_halves(members: list[Detector], data: TrainingSet, negatives: Change) -> tuple[list[int], Statistics]:
+    """Each member is fitted on one half of the cases, and scores the other."""
+    judged = [
+        _left_out_scores(member, _fit_score(member, data, fold, negatives), fold.combination)
+        for member, fold in zip(members, data.split.folds, strict=True)
+    ]
+    return [index for cases, _ in judged for index in cases], joined(scores for _, scores in judged)
+
+
+def _fit_on_all(detector: Detector, data: TrainingSet, negatives: Change) -> tuple[list[int], Statistics]:
+    """For a network that has seen none of the cases. Statistics that learn from them cannot judge them."""
+    halves = [_with_network(detector, detector.network) for _ in data.split.folds]
+    cases = [index for fold in data.split.folds for index in fold.combination]
+    first, *others = in_turns(cases, data.owners)
+    references = _fit_score(detector, data, Fold([index for turn in others for index in turn], first), negatives)
+    if states_of(detector.statistics):
+        return _judged_by_halves(halves, data, negatives)
+    return _left_out_scores(detector, references, cases)
+
+
 def _cross_fit(detector: Detector, data: TrainingSet, folds: Folds, negatives: Change) -> tuple[list[int], Statistics]:
     """Each network gets a score of its own, and judges the cases that the other was trained on."""
-    members, cases, scores = [], [], []
-    for network, fold in zip(folds.members, data.split.folds, strict=True):
-        own = {name: deepcopy(getattr(detector, name)) for name in ("statistics", "scorer", "aggregation")}
-        members.append(member := replace(detector, network=network, **own))
-        judged, own_scores = _left_out_scores(member, _fit_score(member, data, fold, negatives), fold.combination)
-        cases += judged
-        scores.append(own_scores)
+    members = [_with_network(detector, network) for network in folds.members]
+    cases, scores = _judged_by_halves(members, data, negatives)
     each = [member.statistics for member in members]
     detector.statistics = detector.statistics.of_folds(each) or FoldStatistics(each)
     detector.scorer = FoldScore([member.scorer for member in members])
     for name in members[0].aggregation.state:
         detector.aggregation.state[name] = torch.stack([own.aggregation.state[name] for own in members]).mean(0)
-    return cases, joined(scores)
+    return cases, scores

@@ -86,3 +86,9 @@ def test_the_manuals_example_of_a_new_method(bars, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="--trust-code"):
         Detector.load(tmp_path / "model")
     assert_speckle_scores_highest(Detector.load(tmp_path / "model", trust_code=True).score_all(bars / "test"))
+
+
+def test_statistics_that_keep_training_cases_are_not_calibrated_on_them(bars, tiny_dino):
+    overrides = {"pretrained": str(tiny_dino), "network_def#grid": 4}
+    detector = tiny_fit(bars / "train.csv", "patch_knn_pretrained", overrides=overrides, keep_training_data=True)
+    assert detector.calibration.normal().median() > 1e-5  # a case is no distance from its own patches
