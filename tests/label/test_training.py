@@ -4,14 +4,16 @@ import shutil
 
 import pytest
 import torch
+from PIL import Image
 
 from monai_ood import Detector, InputError
 from monai_ood.data.phantoms import write_phantom_task
 from monai_ood.engines import OODTrainer
+from monai_ood.label.inference import FindAnomalies
 from monai_ood.label.models import Models
 from monai_ood.label.studies import Studies
 from monai_ood.label.training import TrainOnVerdicts
-from tests.support import all_bytes
+from tests.support import all_bytes, quick_fit
 
 REQUEST = {"steps": 4}
 
@@ -63,3 +65,12 @@ def test_studies_that_the_model_was_fitted_on_are_no_check(task, slices, tmp_pat
     studies.update_images({name: {"normal": True} for name in studies.list_images()})
     with pytest.raises(InputError, match="has not seen, and there are 0"):
         task.check(REQUEST, studies)
+
+
+def test_a_model_with_pretrained_features_is_served_and_trained(studies, slices, tiny_dino, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    quick_fit(slices / "train", "medical_image", overrides={"pretrained": str(tiny_dino)}, out=tmp_path / "model")
+    models = Models(tmp_path / "model", tmp_path / "trained", "cpu", False)
+    mask, result = FindAnomalies(models)({"image": str(slices / "test/lesion/000.png")})
+    assert Image.open(mask).size == (32, 32) and 0 < result["p_value"] <= 1
+    assert TrainOnVerdicts(models)(REQUEST, studies)["outcome"]
