@@ -22,7 +22,8 @@ def glance(examples, steps):
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
     """For tests of everything but accuracy."""
     options = {"device": "cpu"} | options
-    if bundle in ("natural_image", "brain_mri_2d", "medical_image") and options.get("method", "incp") in CORE_METHODS:
+    own_statistics = options.get("method", "incp") in CORE_METHODS and "score" not in options
+    if bundle in ("natural_image", "brain_mri_2d", "medical_image") and own_statistics:
         overrides = glance(*(16, 4) if steps < 10 else (400, 400)) | (overrides or {})
     return monai_ood.fit(inputs, bundle, steps=steps, overrides=SMALL | (overrides or {}), **options)
 

@@ -10,7 +10,7 @@ from scipy import stats
 Statistic = Callable[[np.ndarray], float]
 _FAR_FEWER = 3
 _FENCE = 3.5  # in distances from the median to the ninth decile: an exponential tail passes it once in 600 cases
-_NOTABLE = 0.2  # a case with a larger p-value adds nothing
+_CLEAR, _NOTABLE = 0.01, 0.2  # a case with a smaller p-value adds no more, and one with a larger adds nothing
 
 
 class Normals:
@@ -94,7 +94,7 @@ def robust_weights(scores: np.ndarray, subjects: np.ndarray, alpha: float, least
 
 def _mean_surprise(p_values: np.ndarray) -> float:
     """Several odd cases outweigh a single one, which many a normal subject has."""
-    return float(np.log(_NOTABLE / p_values).clip(0).mean())
+    return float(np.log(_NOTABLE / p_values.clip(_CLEAR, _NOTABLE)).mean())
 
 
 def _simes(p_values: np.ndarray) -> float:
