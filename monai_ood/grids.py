@@ -55,6 +55,11 @@ def coarser(size: Sequence[int], factor: float) -> list[int]:
     return [max(1, round(int(length) / factor)) for length in size]
 
 
+def reduced(batch: Tensor, side: int) -> Tensor:
+    """Averaged by a whole factor, so that its longest side is about `side` at most."""
+    return shrink(batch, coarser(batch.shape[2:], max(1, round(max(batch.shape[2:]) / side))))
+
+
 def per_case(values: Tensor, like: Tensor) -> Tensor:
     """Give leading axes, (batch,) or (batch, channels), the trailing ones that broadcast against `like`."""
     return values.reshape(*values.shape, *[1] * (like.ndim - values.ndim))

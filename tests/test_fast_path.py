@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from monai_ood.api import build_trainer
 from monai_ood.bundles import bundle_names
-from monai_ood.engines.optimiser import Muon
+from monai_ood.networks.optimiser import Muon
 from monai_ood.grids import channels_last, enlarge
 from monai_ood.networks.blocks import Block, doubled, mean_over_space
 from monai_ood.networks.convolutions import convolution

@@ -20,7 +20,7 @@ from torch import Tensor, nn
 from monai_ood.data.batches import Batches
 from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
-from monai_ood.engines.optimiser import Muon
+from monai_ood.networks.optimiser import Muon
 from monai_ood.engines.processes import OneProcess
 from monai_ood.engines.replay import Replayed
 from monai_ood.errors import InputError

@@ -18,7 +18,7 @@ from monai_ood.model.subject_record import public_states, read_record, write_rec
 from monai_ood.parts import build, describe, set_states, states_of
 from monai_ood.support.storage import atomic_folder, current
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 RECIPE, WEIGHTS, FITTED = "recipe.json", "models/model.pt", "models/fitted.pt"
 _OWN_NAMES = ("configs", "models", "docs", "LICENSE")
 

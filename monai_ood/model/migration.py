@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from monai_ood.transforms.bit_depth import white_above
 
@@ -46,6 +47,13 @@ def _from_format_2(recipe: Recipe, states: States) -> None:
     states["/seen:has_names"] = torch.tensor(len(states["/seen:subjects"]) > 0)
 
 
+def _from_format_3(recipe: Recipe, states: States) -> None:
+    """A glance has more looks now. They come last, and get no weight."""
+    dims = len(recipe["about"]["image_shape"]) - 1
+    for key in [key for key in states if key.endswith(("/glance:mean", "/glance:scale", "/glance:first"))]:
+        states[key] = functional.pad(states[key], (0, 6 * dims), value=float(key.endswith("scale")))
+
+
 def _by_name(value: Any) -> Any:
     """Format 1 gave this package's parts by their module paths."""
     if isinstance(value, Sequence) and not isinstance(value, str):
@@ -64,4 +72,4 @@ def _by_name(value: Any) -> Any:
     return named
 
 
-_STEPS: list[Callable[[Recipe, States], None]] = [_from_format_1, _from_format_2]
+_STEPS: list[Callable[[Recipe, States], None]] = [_from_format_1, _from_format_2, _from_format_3]

@@ -44,6 +44,9 @@ class VAE(nn.Module, Part):
         extra_blocks: further convolutions at each level of the encoder, and at the decoder's last.
         fine_latent: the spatial latent has one position for each pixel, not for each patch, so that its map is sharp.
         context_size: if given, the size of the images, and the encoder is told what is normal at each place in them.
+        largest_grid: if given, narrower levels are put in front until the last is no longer than this along any axis.
+            The network then sees as much of a large image as of a small one.
+        size: of the images, for `largest_grid`. The trainer fills it in.
     """
 
     outputs: ClassVar[int] = 1  # the parameters of p(x|z) that `decode` gives for each value of the image
@@ -62,11 +65,16 @@ class VAE(nn.Module, Part):
         extra_blocks: int = 1,
         fine_latent: bool = False,
         context_size: Sequence[int] | None = None,
+        largest_grid: int | None = None,
+        size: Sequence[int] | None = None,
     ) -> None:
         super().__init__()
         if not (vector_size or spatial_channels):
             raise ValueError("a VAE needs a latent: vector_size and spatial_channels are both 0")
         widths = decoder_channels or [width // 2 for width in channels]
+        while largest_grid and size and max(level_size(size, patch, len(channels) - 1)) > largest_grid:
+            channels, widths = ([max(min(own[0], 8), own[0] // 2), *own] for own in (channels, widths))
+        self.largest_grid, self.size = largest_grid, size
         self.spatial_dims, self.in_channels, self.patch, self.grid = spatial_dims, in_channels, patch, grid
         self.channels, self.decoder_channels, self.depth = channels, widths, len(channels)
         self.vector_size, self.spatial_channels, self.noise_std = vector_size, spatial_channels, noise_std

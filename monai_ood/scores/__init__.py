@@ -2,11 +2,12 @@
 
 from monai_ood.scores.calibration import Calibration
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Large, OneSided, Peak, Ruined
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Inverted, Large, OneSided, Peak, Ruined
 from monai_ood.scores.feature_density import FeatureDensity
 from monai_ood.scores.folds import FoldScore, FoldStatistics
 from monai_ood.scores.glaring import Glance
 from monai_ood.scores.heads import HeadScore
+from monai_ood.scores.polarity import Polarity
 from monai_ood.scores.pretrained import WithFeatures
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
@@ -15,7 +16,7 @@ from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score, SingleStatisti
 from monai_ood.scores.shape import Beyond, Displaced, Missing
 from monai_ood.scores.sources import Sources
 from monai_ood.scores.statistics import Statistics, StatisticsInferer, VAEStatistics
-from monai_ood.scores.volumes import Mistaken, VolumeScore
+from monai_ood.scores.volumes import Erased, Mistaken, VolumeScore
 
 __all__ = [
     "Anywhere",
@@ -26,6 +27,7 @@ __all__ = [
     "Displaced",
     "Doubt",
     "ELBORatio",
+    "Erased",
     "Evidence",
     "Far",
     "FeatureDensity",
@@ -34,6 +36,7 @@ __all__ = [
     "Glance",
     "HeadScore",
     "INCPKLRatio",
+    "Inverted",
     "Large",
     "Missing",
     "Mistaken",
@@ -42,6 +45,7 @@ __all__ = [
     "OneSided",
     "OutOfRange",
     "Peak",
+    "Polarity",
     "Reference",
     "ResidualStatistics",
     "Ruined",

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import enlarge, per_case
-from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Ruined
+from monai_ood.scores.evidence import Anywhere, Atypical, Doubt, Evidence, Far, Inverted, Ruined
 from monai_ood.scores.ranges import Measured
 from monai_ood.scores.reasons import LOCAL, UNLIKE, Reason, reason
 from monai_ood.scores.reference import Reference
@@ -25,7 +25,7 @@ def _whole() -> list[Evidence]:
     # Among hundreds of features the few bands of the spectrum would be lost. Alone they need no network, and so stay
     # reliable where it has learned a few training cases by heart.
     spectral = Atypical(["doubt", "spectrum"]), Atypical(["spectrum"], 0.25)
-    return [Ruined(), Doubt(weight=2.0), *spectral, Atypical(everything, 0.5)]
+    return [Ruined(), Inverted(), Doubt(weight=2.0), *spectral, Atypical(everything, 0.5)]
 
 
 @dataclass

@@ -17,7 +17,7 @@ from monai_ood.scores.surprise import fence, fit_robust_surprise, fit_surprise, 
 from monai_ood.transforms.fields import interpolation_blur
 
 _ENOUGH_HELD_OUT, _FEW = 500, 50
-_RUINED_FROM, _RUINED_SLOPE = 1.0, 2.0  # log-odds, at the least; and how fast surprise grows from there
+_RUINED_SLOPE = 2.0  # how fast surprise grows with the log-odds, once the normal cases are behind
 
 
 class Evidence(Part):
@@ -118,13 +118,26 @@ class Ruined(Large):
     weight: float = 0.01
     says: str | None = "It is plainly not a normal image: part of it is missing, misplaced, inverted or noise."
 
+    least_odds = 1.0  # the log-odds that count as normal, however sure it is of the normal cases
+
     def applies(self, reference: Reference) -> bool:
         return self.name in reference.held_out
 
     def rescale(self, values: Tensor) -> None:
         knots, slopes = fit_robust_surprise(values, 2.0)
         slopes[1] = _RUINED_SLOPE
-        self.state["surprise"] = torch.stack([knots + (_RUINED_FROM - knots[1]).clamp(min=0), slopes])
+        self.state["surprise"] = torch.stack([knots + (self.least_odds - knots[1]).clamp(min=0), slopes])
+
+
+@dataclass
+class Inverted(Ruined):
+    """The verdict of a `Polarity`. It takes false alarms only as far as normal images may pass for negatives."""
+
+    name: str = "inverted"
+    weight: float = 2.0
+    says: str | None = "Its tones seem inverted, as in a negative."
+
+    least_odds = 0.0
 
 
 @dataclass
@@ -133,6 +146,11 @@ class Anywhere(Evidence):
 
     area: int = 2000
     weight: float = 1.0
+
+    def rescale(self, values: Tensor) -> None:
+        """Log-odds level off however clear a lesion is, and the tail of a few cases says little."""
+        few = len(values) < _ENOUGH_HELD_OUT / 2
+        self.state["surprise"] = fit_robust_surprise(values, 0.8, 3.0) if few else fit_surprise(values)
 
     def fit(self, reference: Reference) -> None:
         super().fit(reference)

@@ -10,7 +10,7 @@ from functools import partial
 
 from monai_ood.scores.acquisition import RARELY, acquisition, brightness
 from monai_ood.scores.combined import CombinedScore
-from monai_ood.scores.evidence import Atypical, Evidence, Large, OneSided, Peak, Ruined
+from monai_ood.scores.evidence import Atypical, Evidence, Inverted, Large, OneSided, Peak, Ruined
 from monai_ood.scores.ranges import NormalRanges, OffPattern, OutOfRange
 from monai_ood.scores.reference import Reference
 from monai_ood.scores.score import ELBORatio, INCPKLRatio, Score
@@ -51,7 +51,7 @@ def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     layout = [Beyond(weight=RARELY), OffPattern(["outline"], 0.05, weight=RARELY, says=_OUTLINE)]
     # Near the top of the head, dim tissue is taken for noisy air.
     faults = [own for own in acquisition(RARELY / 10) if getattr(own, "name", None) != "air_noise"]
-    return [Large("local", 0.1), OneSided()], [*_skull(0.65), *faults, Ruined(), *layout, *vague]
+    return [Large("local", 0.1), OneSided()], [*_skull(0.65), *faults, Ruined(), Inverted(), *layout, *vague]
 
 
 @dataclass

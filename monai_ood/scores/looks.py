@@ -9,12 +9,12 @@ from monai_ood.scores.appearance import spectrum
 from monai_ood.transforms.fields import blur_evenly
 
 _CELLS, _TONES = 64, 12
+_TINT_GAIN = 8.0
 
 
 def looks(images: Tensor) -> Tensor:
-    return torch.cat(
-        [_layout(images), _tones(images), _seams(images), _joins(images), _skews(images), spectrum(images)], 1
-    )
+    """A saved `Glance` has a weight for each, so new ones go last."""
+    return torch.cat([look(images) for look in (_layout, _tones, _seams, _joins, _skews, spectrum, _breaks)], 1)
 
 
 def _layout(images: Tensor) -> Tensor:
@@ -78,3 +78,22 @@ def _skews(images: Tensor) -> Tensor:
     tints, light = (images - grey).flatten(2), grey.flatten(2)
     light = functional.normalize(light - light.mean(2, keepdim=True), dim=2, eps=0.1)
     return torch.cat([*values, tints.mean(2), (tints * light).mean(2), (tints.abs().mean(2) + 1e-3).log()], 1)
+
+
+def _breaks(images: Tensor) -> Tensor:
+    """For each axis, how far the worst of the middle joins stands out from those beside it, and the ends' join does.
+
+    Tints count as much as brightness. They vary far less from pixel to pixel, so a break shows in them first.
+    """
+    grey = images.mean(1, keepdim=True)
+    tinted, values = torch.cat([grey, _TINT_GAIN * (images - grey)], 1), []
+    for axis in range(2, images.ndim):
+        lines = tinted.movedim(axis, 1)
+        steps = lines.roll(-1, 1) - lines
+        surprises = [steps - steps.roll(shift, 1) / 2 for shift in (1, -1)]
+        for errors in ([steps], surprises):
+            costs = torch.stack([(own.square().sum(2) + 1e-3).log().flatten(2).mean(2) for own in errors]).mean(0)
+            heights, margin = costs - 0.35 * (costs.roll(1, 1) + costs.roll(-1, 1)), lines.shape[1] // 3
+            worst, usual = heights[:, margin : -margin or None].amax(1), heights.mean(1)
+            values += [(own * 2).tanh() for own in (worst - usual, heights[:, -1] - usual, worst - heights[:, -1])]
+    return torch.stack(values, 1)

@@ -95,7 +95,7 @@ class Beyond(OutOfRange):
     resolution: float = 0.5
     tolerance: float = 1.0
     reason: str = SHAPE
-    says: str | None = "Something lies outside the outline of normal heads."
+    says: str | None = "Something lies outside the outline of the normal scans."
 
     steeper, enough = 2.0, 1
 

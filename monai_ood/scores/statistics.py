@@ -91,7 +91,7 @@ class VAEStatistics(StatisticsInferer):
         peak: the share of the searched part of the image that `local` is taken over.
         offset: taken off the posterior map's log-odds. Where training is dense with lesions, it would overstate them.
         searched: that part's share of the image. With a context, `fit` sets it.
-        glance: adds `ruined`, the log-odds that the image is plainly abnormal.
+        glance: adds `ruined`, the log-odds that the image is plainly abnormal, and at times `inverted`.
         sides: for slices of a head. Adds `local_one_sided`, which discounts what the other side shows too.
     """
 
@@ -133,7 +133,7 @@ class VAEStatistics(StatisticsInferer):
         else:
             evidence = error_map(residual)
             anomaly, lesions = enlarge(evidence, size), None
-        looks = appearance(inputs, lesions) | ({"ruined": self.glance(inputs)} if self.glance else {})
+        looks = appearance(inputs, lesions) | (self.glance(inputs) if self.glance else {})
         if self.sides:
             looks["local_one_sided"] = peak_of(one_sided(evidence, inputs), self.peak)
         return looks | {

@@ -8,6 +8,8 @@ from torch import Tensor
 from monai_ood.grids import coarser, enlarge, per_case, shrink, space_axes
 from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, smooth_noise, uniform
 
+_ANYWHERE = 0.03  # how likely a region is on the background, beside one on the object
+
 
 @dataclass
 class LocalCorruption:
@@ -69,7 +71,7 @@ class LocalCorruption:
         # Unlike `median`, this repeats on a card.
         border = torch.cat([small[..., 0].flatten(2), small[..., -1].flatten(2)], 2).quantile(0.5, 2)
         stands_out = (small - per_case(border, small)).abs().amax(1, keepdim=True) > 0.06
-        return blur(stands_out.float(), spread) ** 4 + 0.03
+        return blur(stands_out.float(), spread) ** 4 + _ANYWHERE
 
     def _each(self, nearest: Tensor, low: float, high: float, signed: bool = False) -> Tensor:
         """A log-uniform number for each region, spread over the pixels nearest to that region."""
@@ -87,8 +89,15 @@ class LocalCorruption:
         distance = offsets.square_().sum(1).sqrt_()
         radius = log_uniform(distance, *self.radius)
         ragged = smooth_noise(small, side / 7) + uniform(small, 0, 0.7) * smooth_noise(small, side / 20)
-        depths = 1 - distance / radius - 10 * (1 - chance(distance, self.presence))
+        depths = 1 - distance / radius - 10 * (uniform(distance, 0, 1) >= self._presences(preference))
         return depths.view(len(small), -1, *small.shape[2:]) + uniform(small, 0, 0.4) * ragged
+
+    def _presences(self, preference: Tensor) -> Tensor | float:
+        """A small object gets fewer regions, or any small object would be taken for one."""
+        if self.foreground is not None:
+            return self.presence
+        areas = (preference.flatten(1) - _ANYWHERE).mean(1, keepdim=True) + 1e-6
+        return self.presence * (areas / areas.mean()).clamp(max=1).repeat_interleave(self.regions, 0)
 
     def _shading(self, small: Tensor, depth: Tensor, nearest: Tensor) -> Tensor:
         side = max(small.shape[2:])

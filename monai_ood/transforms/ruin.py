@@ -1,10 +1,14 @@
 """Negatives that no one would take for normal. Each function ruins every image of a batch in its own way."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
-from monai_ood.grids import space_axes
-from monai_ood.transforms.fields import chance, coordinates, log_uniform, sample_at, smooth_noise, uniform
+from monai_ood.grids import per_case, space_axes
+from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, sample_at, smooth_noise, uniform
+
+type Ruin = Callable[[Tensor], Tensor]
 
 
 def _along_an_axis(images: Tensor) -> Tensor:
@@ -42,6 +46,11 @@ def shuffled(images: Tensor) -> Tensor:
     return torch.cat([bands[place] for place in ((2, 0, 3, 1), (1, 3, 0, 2))[int(torch.randint(2, ()))]], axis)
 
 
+def negative(images: Tensor) -> Tensor:
+    low, high = _range(images)
+    return low + high - images
+
+
 def reversed_tones(images: Tensor) -> Tensor:
     low, high = _range(images)
     top = torch.lerp(low + high, high.clamp(min=1), chance(images, 0.5))
@@ -71,4 +80,15 @@ def replaced(images: Tensor) -> Tensor:
     return (level + log_uniform(images, 0.08, 0.6) * field).clamp(min=0) + 0.02 * torch.rand_like(images)
 
 
-RUINS = (part_lost, rearranged, shuffled, reversed_tones, reversed_within, striped, replaced)
+def speckled(images: Tensor) -> Tensor:
+    """Replaced by scattered spots of one colour on a dark ground."""
+    points = (torch.rand_like(images[:, :1]) < log_uniform(images, 5, 200) / images[0, 0].numel()).float()
+    spots = blur(
+        points, (max(images.shape[2:]) * log_uniform(images, 0.01, 0.08)).view(-1, 1).expand(-1, images.ndim - 2)
+    )
+    tints = per_case(torch.rand(images.shape[:2], device=images.device), images) * 0.7 + 0.3
+    ground = uniform(images, -0.1, 0.3).clamp(min=0) + uniform(images, 0, 0.05) * torch.rand_like(images)
+    return ground + (1 - ground) * tints * spots / (_range(spots)[1] + 1e-6)
+
+
+RUINS = (part_lost, rearranged, shuffled, reversed_tones, reversed_within, striped, replaced, speckled)

@@ -124,6 +124,7 @@ class Volumes(AlignedVolumes):
             "turned": gain(atlas.likeness_if_turned(first)),
             "stretched": gain(stretched) * min(1, np.abs(np.log(factors)).max() / 0.3) ** 2,
             "unlike": unlike,
+            "blank": _blank(head.values[0]),
             "surplus": self._surplus(small, head, placement),
         }
         warp = placement.warp.values[None]
@@ -212,6 +213,12 @@ def _averaged(image: MetaTensor, voxels: int) -> MetaTensor:
 
 def _unlike(likeness: float) -> float:
     return math.log(max(1e-3, 1 - likeness))
+
+
+def _blank(values: Tensor) -> float:
+    """The largest share of the planes along one axis that hold a single value."""
+    others = [(1, 2), (0, 2), (0, 1)]
+    return max((values.amax(axes) == values.amin(axes)).float().mean().item() for axes in others)
 
 
 def _small(body: Oriented) -> Oriented:
