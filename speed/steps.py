@@ -67,7 +67,9 @@ def matched_steps(task: Task, stock: Stock, settings: dict[str, Any], float32: b
     """A `vae` of the baseline's shape, trained for as many steps; and its squared error on normal test cases."""
     dims = len(stock.shape) - 1
     network = {"spatial_dims": dims, "channels": WIDTHS, "decoder_channels": WIDTHS, "vector_size": LATENT}
-    overrides: dict[str, Any] = {f"network_def#{key}": value for key, value in (network | {"extra_blocks": 0}).items()}
+    overrides: dict[str, Any] = {
+        f"network_def#{key}": value for key, value in (network | {"extra_blocks": 0, "largest_grid": None}).items()
+    }
     values = settings | {"dataset_dir": training_files(task.folder), "preprocessing": AsStock(dims)}
     values |= {"steps": stock.steps, "batch_size": stock.batch_size}
     steps, trainer = _timed(

@@ -16,7 +16,12 @@ SMALL = {"network_def#channels": [12, 16, 16], "network_def#decoder_channels": [
 
 
 def glance(examples, steps):
-    return {"statistics#glance#examples": examples, "statistics#glance#steps": steps}
+    polarity = {"_target_": "monai_ood.scores.Polarity", "steps": steps}
+    return {
+        "statistics#glance#examples": examples,
+        "statistics#glance#steps": steps,
+        "statistics#glance#polarity": polarity,
+    }
 
 
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):

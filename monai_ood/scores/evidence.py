@@ -17,7 +17,8 @@ from monai_ood.scores.surprise import fence, fit_robust_surprise, fit_surprise, 
 from monai_ood.transforms.fields import interpolation_blur
 
 _ENOUGH_HELD_OUT, _FEW = 500, 50
-_RUINED_SLOPE = 2.0  # how fast surprise grows with the log-odds, once the normal cases are behind
+_RUINED_FROM, _RUINED_SLOPE = 1.0, 2.0  # log-odds, at the least; and how fast surprise grows from there
+_AFFORDABLE, _HOPELESS = 0.015, 0.5  # shares of the normal images that are taken for negatives
 
 
 class Evidence(Part):
@@ -118,26 +119,34 @@ class Ruined(Large):
     weight: float = 0.01
     says: str | None = "It is plainly not a normal image: part of it is missing, misplaced, inverted or noise."
 
-    least_odds = 1.0  # the log-odds that count as normal, however sure it is of the normal cases
-
     def applies(self, reference: Reference) -> bool:
         return self.name in reference.held_out
 
     def rescale(self, values: Tensor) -> None:
         knots, slopes = fit_robust_surprise(values, 2.0)
         slopes[1] = _RUINED_SLOPE
-        self.state["surprise"] = torch.stack([knots + (self.least_odds - knots[1]).clamp(min=0), slopes])
+        self.state["surprise"] = torch.stack([knots + (_RUINED_FROM - knots[1]).clamp(min=0), slopes])
 
 
 @dataclass
-class Inverted(Ruined):
-    """The verdict of a `Polarity`. It takes false alarms only as far as normal images may pass for negatives."""
+class Inverted(Large):
+    """The verdict of a `Polarity`. Of its weight it takes only as much as it needs to find nearly all negatives."""
 
     name: str = "inverted"
-    weight: float = 2.0
+    weight: float = 4.0
     says: str | None = "Its tones seem inverted, as in a negative."
 
-    least_odds = 0.0
+    def applies(self, reference: Reference) -> bool:
+        return self.name in reference.held_out
+
+    def rescale(self, values: Tensor) -> None:
+        super().rescale(values)
+        # A negative gets its image's value with the other sign, so the normal cases show how negatives would fare.
+        mistaken = (values > -values.quantile(0.96)).float().mean()
+        self.state["needed"] = torch.where(mistaken < _HOPELESS, mistaken / _AFFORDABLE, 0).clamp(0.02, 1)
+
+    def __call__(self, statistics: Statistics) -> Tensor:
+        return super().__call__(statistics) + self.state["needed"].log()
 
 
 @dataclass

@@ -17,7 +17,7 @@ from monai_ood.transforms.ruin import RUINS, Ruin, negative, reversed_tones
 _SIDE = 64
 _BATCH, _WIDTH, _CHECKED, _MORE_EFFORT = 16, 96, 500, 3
 _MOST_OVERLOOKED = 0.1  # of the inverted images, where a hundredth of the normal ones is taken for ruined
-_STILL_NORMAL = Augmentation(degrees=10, zoom=0.15, shift=0.1, moved=0.5, gain=0.2, gamma=0.3, blur=0.7)
+_STILL_NORMAL = Augmentation(degrees=10, zoom=0.15, shift=0.1, moved=0.3, gain=0.2, gamma=0.3, blur=0.5)
 
 
 @dataclass
@@ -77,8 +77,8 @@ class Glance(Part):
 def _examples(images: Tensor, ruins: Sequence[Ruin], count: int) -> tuple[Tensor, Tensor]:
     """The looks of normal images, and of ruined ones."""
     normal, ruined = [], []
-    for _ in range(max(1, count // _BATCH)):
-        batch = _STILL_NORMAL(images[torch.randint(len(images), (3 * _BATCH,))])
+    for number in range(max(1, count // _BATCH)):
+        batch = _STILL_NORMAL(images[torch.randint(len(images), (3 * _BATCH,))].flip([-1] * (number % 2)))
         normal.append(looks(batch))
         ruined.append(looks(torch.cat([ruin(batch[:_BATCH]) for ruin in ruins])))
     return torch.cat(normal), torch.cat(ruined)

@@ -51,7 +51,7 @@ def _of_slices() -> tuple[list[Evidence], list[Evidence]]:
     layout = [Beyond(weight=RARELY), OffPattern(["outline"], 0.05, weight=RARELY, says=_OUTLINE)]
     # Near the top of the head, dim tissue is taken for noisy air.
     faults = [own for own in acquisition(RARELY / 10) if getattr(own, "name", None) != "air_noise"]
-    return [Large("local", 0.1), OneSided()], [*_skull(0.65), *faults, Ruined(), Inverted(), *layout, *vague]
+    return [Large("local", 0.1), OneSided()], [*_skull(0.65), *faults, Ruined(), Inverted(weight=1.0), *layout, *vague]
 
 
 @dataclass

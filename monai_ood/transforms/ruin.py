@@ -91,4 +91,5 @@ def speckled(images: Tensor) -> Tensor:
     return ground + (1 - ground) * tints * spots / (_range(spots)[1] + 1e-6)
 
 
-RUINS = (part_lost, rearranged, shuffled, reversed_tones, reversed_within, striped, replaced, speckled)
+# A seam is the hardest to see, so it is drawn twice as often.
+RUINS = (part_lost, rearranged, rearranged, shuffled, reversed_tones, reversed_within, striped, replaced, speckled)

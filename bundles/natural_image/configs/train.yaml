@@ -21,7 +21,16 @@ batch_size: null
 learning_rate: 0.006
 
 preprocessing: {_target_: monai_ood.transforms.Pictures}
-augmentation: {_target_: monai_ood.transforms.Augmentation, degrees: 10, zoom: 0.1, shift: 0.1, moved: 0.6, gain: 0.15}
+augmentation:
+  _target_: monai_ood.transforms.Augmentation
+  flip_axes: [1]
+  degrees: 15
+  zoom: 0.2
+  shift: 0.1
+  gain: 0.3
+  gamma: 0.3
+  warp: 0.05
+  sharpen: 1.0
 augment_below: 1000  # with more pictures it would only blur what is normal
 network_def:
   _target_: monai_ood.networks.VAE
@@ -29,16 +38,19 @@ network_def:
   channels: [32, 64, 96]
   vector_size: 32
   spatial_channels: 4
+  largest_grid: 8
 loss:
   _target_: monai_ood.losses.INCPLoss
+  gamma: 3
+  whole_weight: 0.033
   whole:
     _target_: monai_ood.transforms.StructuredCorruption
     # Changes of shape are the hardest to learn, so they are drawn twice as often.
     kinds: [white_noise, blotches, lost_resolution, lost_contrast, smooth_mask, smooth_mask, elastic_warp, elastic_warp]
     strength: [0.25, 1]
-  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.08, 0.45], contrast: [0.08, 0.5]}
-  local_share: 0.375
-statistics: {_target_: monai_ood.scores.VAEStatistics, glance: {_target_: monai_ood.scores.Glance}}
+  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.05, 0.35], contrast: [0.04, 0.4]}
+  local_share: 0.625
+statistics: {_target_: monai_ood.scores.VAEStatistics, peak: 0.004, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.CombinedScore}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
