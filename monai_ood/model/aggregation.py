@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
@@ -120,7 +120,7 @@ def _decided(detector: Detector, waiting: list[_Waiting], alpha: float, default_
     if ready:
         statistics, maps = measure_cases(detector.measure, [prepared.items for _, prepared in ready], detector.device)
         columns = {name: values.tolist() for name, values in scorer(statistics).items()}
-        reasons = scorer.reasons(statistics)
+        reasons = cache(partial(scorer.reasons, statistics))  # most batches have no flag
         if maps and all(len(own) == 1 for own in maps):
             maps = list(scorer.located(statistics, torch.cat(maps)).split(1))
     for index, (result, prepared) in enumerate(ready):
@@ -135,7 +135,7 @@ def _decided(detector: Detector, waiting: list[_Waiting], alpha: float, default_
         result.is_ood, result.restore = detector.calibration.decision(result.p_value, alpha, group), detector.restore
         result.explanation = detector.calibration.shortage(alpha, group)
         if result.is_ood:
-            result.reason, result.explanation = reasons[index]
+            result.reason, result.explanation = reasons()[index]
         if maps:
             result.make_map = partial(_on_input_grid, prepared, maps[index], result.explanation == Beyond.says)
             result.map_threshold = detector.calibration.map_threshold(group)

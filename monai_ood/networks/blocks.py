@@ -10,9 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from monai_ood.grids import channels_last, per_case
-from monai_ood.networks.convolutions import convolution
-
-_CONVOLVE = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
+from monai_ood.networks.convolutions import convolution, convolve
 
 
 class Block(nn.Module):
@@ -29,7 +27,7 @@ class Block(nn.Module):
             return norm(layer(hidden)).relu_()
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         kernels, bias = layer.weight * per_case(scale, layer.weight), norm.bias - scale * norm.running_mean
-        return _CONVOLVE[hidden.ndim](hidden, kernels, bias, layer.stride, layer.padding).relu_()
+        return convolve(hidden, kernels, bias, layer.stride, layer.padding).relu_()
 
 
 def mean_over_space(hidden: Tensor) -> Tensor:

@@ -1,11 +1,14 @@
-"""Convolutions in 1, 2 and 3 dimensions that can be trusted in reduced precision."""
+"""Convolutions in 1, 2 and 3 dimensions that can be trusted in reduced precision, and are fast on a single case."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 _SHORTEST_SIDE = 3
+_CONVOLVE = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
 
 
 class _Float32WhenTiny(nn.Module):
@@ -18,6 +21,13 @@ class _Float32WhenTiny(nn.Module):
         return super().forward(hidden)
 
 
+class Pointwise3d(nn.Conv3d):
+    """A 1×1×1 convolution as a product of matrices. PyTorch's own loses the channels-last layout, which slows others."""
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return functional.linear(hidden.movedim(1, -1).contiguous(), self.weight.flatten(1), self.bias).movedim(-1, 1)
+
+
 class Conv1d(_Float32WhenTiny, nn.Conv1d): ...
 
 
@@ -28,4 +38,14 @@ class Conv3d(_Float32WhenTiny, nn.Conv3d): ...
 
 
 def convolution(spatial_dims: int, inputs: int, outputs: int, kernel: int = 3, **options: Any) -> nn.Module:
-    return {1: Conv1d, 2: Conv2d, 3: Conv3d}[spatial_dims](inputs, outputs, kernel, padding=kernel // 2, **options)
+    kinds = {1: Conv1d, 2: Conv2d, 3: Pointwise3d if kernel == 1 and not options else Conv3d}
+    return kinds[spatial_dims](inputs, outputs, kernel, padding=kernel // 2, **options)
+
+
+def convolve(hidden: Tensor, kernels: Tensor, bias: Tensor, stride: Sequence[int], padding: Sequence[int]) -> Tensor:
+    """PyTorch misjudges the size of a single volume, and gives it to code that is 15 times slower than oneDNN's."""
+    recorded = torch.jit.is_tracing() or torch.compiler.is_compiling()
+    plain = hidden.is_cpu and hidden.dtype == torch.float32 and not (recorded or torch.is_autocast_enabled("cpu"))
+    if plain and hidden.ndim == 5 and torch.backends.mkldnn.is_available():
+        return torch.mkldnn_convolution(hidden, kernels, bias, padding, stride, [1] * 3, 1)
+    return _CONVOLVE[hidden.ndim](hidden, kernels, bias, stride, padding)

@@ -30,6 +30,8 @@ class Posterior(NamedTuple):
 
     def width(self) -> Tensor:
         """The log of the variance averaged over channels: 0 for the standard prior, above 0 where q is wider."""
+        if self.log_variance.shape[1] == 1:
+            return self.log_variance
         return torch.logsumexp(self.log_variance, 1, keepdim=True) - math.log(self.log_variance.shape[1])
 
     def doubt(self, wide_std: float) -> Tensor:
