@@ -9,10 +9,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from monai_ood.api import build_trainer
 from monai_ood.bundles import bundle_names
-from monai_ood.networks.optimiser import Muon
 from monai_ood.grids import channels_last, enlarge
 from monai_ood.networks.blocks import Block, doubled, mean_over_space
 from monai_ood.networks.convolutions import convolution
+from monai_ood.networks.optimiser import Muon
 from monai_ood.parts import rebuilt
 from monai_ood.transforms import Augmentation
 from monai_ood.transforms.augmentation import _rotations
@@ -55,6 +55,8 @@ def test_shortcuts_equal_torchs_own_operations(size):
         torch.nn.init.normal_(parameter)
     block(3 * batch + 1)
     torch.testing.assert_close(block.eval()(batch), block.norm(block.convolution(batch)).relu())
+    layer, plain = convolution(len(size), 4, 6, 1), getattr(functional, f"conv{len(size)}d")
+    torch.testing.assert_close(layer(batch), plain(batch, layer.weight, layer.bias))
 
 
 def test_augmentation_keeps_each_image_beside_its_label():

@@ -8,6 +8,9 @@ from PIL import Image
 
 from monai_ood import InputError
 from monai_ood.data.finding import find_cases
+from monai_ood.networks import VAE
+from monai_ood.parts import rebuilt
+from monai_ood.transforms import LocalCorruption
 from tests.support import command, quick_fit, read_rows
 
 
@@ -64,3 +67,17 @@ def test_extreme_values_never_give_nan(slices):
     deep = [np.array(Image.open(path)) * 10.0 for path in sorted((slices / "train").iterdir())]
     with pytest.raises(InputError, match="too far outside"):
         quick_fit(deep).score(deep[0] * 1e33)
+
+
+@pytest.mark.parametrize(("side", "widths"), [(64, [32, 64]), (128, [16, 32, 64]), (500, [8, 8, 16, 32, 64])])
+def test_the_network_is_deeper_for_larger_pictures(side, widths):
+    network = rebuilt(VAE(2, channels=[32, 64], largest_grid=16), size=[side // 2, side])
+    assert network.channels == widths == rebuilt(network).channels
+
+
+def test_a_small_object_gets_fewer_regions():
+    torch.manual_seed(0)
+    pictures = torch.zeros(200, 1, 64, 64)
+    pictures[:100, :, 8:56, 8:56] = pictures[100:, :, 26:38, 26:38] = 0.5
+    large, small = LocalCorruption()(pictures)[1].flatten(1).amax(1).view(2, -1).mean(1)
+    assert small < 0.3 < 0.8 < large

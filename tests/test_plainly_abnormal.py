@@ -3,16 +3,61 @@
 import nibabel as nib
 import numpy as np
 import pytest
+import torch
 from scipy import ndimage
 
 from monai_ood import Detector
 from monai_ood.data.phantoms import phantom, write_phantom_task
+from monai_ood.export import ScoreGraph
+from monai_ood.scores import Glance, Inverted
 from tests.contract import check_gross_inputs
-from tests.support import quick_fit
+from tests.gross import inverted, parts_swapped
+from tests.support import glance, quick_fit
 
 
 def test_pictures(slices):
     check_gross_inputs(quick_fit(slices / "train", steps=30), slices / "test/normal")
+
+
+def textures(count, seed):
+    """Like stained tissue in a JPEG: brightness changes from pixel to pixel, and tints only slowly."""
+    random = np.random.default_rng(seed)
+    tints = ndimage.gaussian_filter(random.normal(0, 0.3, (count, 3, 32, 32)), (0, 0, 3, 3))
+    return (0.5 + tints + random.normal(0, 0.1, (count, 1, 32, 32))).clip(0, 1).astype(np.float32)
+
+
+def test_a_seam_is_seen_in_a_texture():
+    torch.manual_seed(0)
+    (looking := Glance(400, 400)).fit([torch.from_numpy(textures(60, 0))])
+    normal, random = textures(100, 1), np.random.default_rng(0)
+    swapped = np.stack([parts_swapped(own, random) for own in normal])
+    before, after = (looking(torch.from_numpy(own))["ruined"] for own in (normal, swapped))
+    assert (after > before.quantile(0.99)).float().mean() >= 0.95
+
+
+def lit(count, seed):
+    """As often dark as bright, but the redder a place is, the more detail it has."""
+    random = np.random.default_rng(seed)
+    field = ndimage.gaussian_filter(random.normal(0, 1, (count, 1, 16, 16)), (0, 0, 2, 2), mode="wrap")
+    grain = random.normal(0, 0.06, field.shape) * (field > 0)
+    return (0.5 + 0.5 * field * np.array([1, 0, -1])[:, None, None] + grain).astype(np.float32)
+
+
+def test_a_negative_is_flagged_where_its_tones_are_usual(tmp_path):
+    quick_fit(list(lit(300, 0)), steps=10, overrides=glance(64, 80), out=tmp_path)
+    detector, normal = Detector.load(tmp_path, "cpu"), list(lit(60, 1))
+    negatives = detector.score([inverted(own, None) for own in normal])
+    assert np.mean([bool(own.is_ood) and "inverted, as in" in own.explanation for own in negatives]) >= 0.95
+    assert sum(bool(own.is_ood) for own in detector.score(normal)) <= 8
+    items = detector.preprocessing(detector.preprocessing.read(negatives[0].case)).items
+    assert ScoreGraph(tmp_path)(items)[0].item() == pytest.approx(negatives[0].score, rel=1e-3)
+
+
+@pytest.mark.parametrize(("mean", "takes_alarms"), [(-1.9, True), (-6, False), (0, False)])
+def test_polarity_takes_false_alarms_only_where_they_help(mean, takes_alarms):
+    normal = mean + torch.randn(2000, generator=torch.Generator().manual_seed(0))
+    (evidence := Inverted()).rescale(normal)
+    assert (evidence({"inverted": normal.quantile(0.99)[None]}).item() > 4) == takes_alarms
 
 
 def test_slices(slice_model, slices):

@@ -124,3 +124,13 @@ def test_the_brain_bundles_refuse_ct(bundle, task):
 def test_list_suggests_a_bundle(task, slices):
     assert command("list", task / "train").stdout.endswith("Suggested bundle: volume\n")
     assert command("list", slices / "train").stdout.endswith("Suggested bundle: natural_image\n")
+
+
+def test_blank_slices_are_a_cut_where_short_stacks_are_normal():
+    def stack(seed, length, kept=None):
+        head = phantom(np.random.default_rng(seed), 24, 3)[0][..., 12 - length // 2 : 12 + length // 2]
+        return nib.Nifti1Image((head + 1.0) * (np.arange(length) < (kept or length)), np.diag([8] * 3 + [1]))
+
+    detector = quick_fit([stack(seed, 6 + 2 * (seed % 6)) for seed in range(20)], "volume", 4, {"batch_size": 2})
+    short, erased = detector.score([stack(50, 8), stack(50, 16, 8)])
+    assert not short.is_ood and erased.reason == "cut off" and erased.score > 2 * short.score

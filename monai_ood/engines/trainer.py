@@ -20,7 +20,6 @@ from torch import Tensor, nn
 from monai_ood.data.batches import Batches
 from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
-from monai_ood.networks.optimiser import Muon
 from monai_ood.engines.processes import OneProcess
 from monai_ood.engines.replay import Replayed
 from monai_ood.errors import InputError
@@ -30,6 +29,7 @@ from monai_ood.model.folder import torch_bytes
 from monai_ood.networks import VAE, Folds
 from monai_ood.networks.blocks import for_device
 from monai_ood.networks.folds import members_of
+from monai_ood.networks.optimiser import Muon
 from monai_ood.parts import describe, is_trainable, rebuilt
 from monai_ood.support.console import say
 from monai_ood.support.devices import describe_device, enough_memory, forked_random, pick_device, repeatable

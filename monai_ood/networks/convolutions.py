@@ -22,7 +22,7 @@ class _Float32WhenTiny(nn.Module):
 
 
 class Pointwise3d(nn.Conv3d):
-    """A 1×1×1 convolution as a product of matrices. PyTorch's own loses the channels-last layout, which slows others."""
+    """A 1×1×1 convolution as a product of matrices. PyTorch's own loses the layout, which slows other layers."""
 
     def forward(self, hidden: Tensor) -> Tensor:
         return functional.linear(hidden.movedim(1, -1).contiguous(), self.weight.flatten(1), self.bias).movedim(-1, 1)

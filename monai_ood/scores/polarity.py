@@ -1,7 +1,6 @@
 """Whether an image is a negative, where normal images are too varied for their tones alone to tell."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
 import torch
@@ -11,7 +10,7 @@ from torch.nn import functional
 from monai_ood.grids import channels_last, reduced, shrink
 from monai_ood.networks.blocks import Block, for_device
 from monai_ood.networks.optimiser import Muon
-from monai_ood.parts import Part
+from monai_ood.scores.frozen import Frozen
 from monai_ood.transforms.fields import log_uniform, uniform
 from monai_ood.transforms.ruin import negative
 
@@ -20,7 +19,7 @@ _SHOWINGS = 15  # of each image; after that the network learns them by heart
 
 
 @dataclass
-class Polarity(Part):
+class Polarity(Frozen):
     """Gives the log-odds that an image is inverted. A small network rates both it and its negative.
 
     The difference is far surer than either rating, since whatever else is unusual in the image affects both.
@@ -38,20 +37,15 @@ class Polarity(Part):
             functional.softplus(network(batch)).mean().backward()
             optimiser.rate.fill_(_RATE * min((step + 1) / 20, 1, 1.5 * (1 - step / steps)))
             optimiser.update()
-        self.state.update(network.state_dict())
+        self.keep(network)
 
     def __call__(self, images: Tensor) -> Tensor:
-        if images.device not in self._built:
-            with torch.device("meta"):
-                network = _Rater(images.ndim - 2, images.shape[1])
-            network.load_state_dict({name: own.to(images.device) for name, own in self.state.items()}, assign=True)
-            self._built[images.device] = network.eval().requires_grad_(False)
         images = reduced(images, _SIDE)
-        return self._built[images.device](torch.cat([images, images.flip(-1)])).view(2, -1).mean(0)
+        return self.network_on(images.device)(torch.cat([images, images.flip(-1)])).view(2, -1).mean(0)
 
-    @cached_property
-    def _built(self) -> dict[torch.device, nn.Module]:
-        return {}
+    def blank_network(self) -> nn.Module:
+        kernels = self.state["blocks.0.convolution.weight"]
+        return _Rater(kernels.ndim - 2, kernels.shape[1])
 
 
 def _varied(images: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain, islice
 from typing import Any
 
@@ -15,6 +14,7 @@ from monai_ood.networks.dino import DinoFeatures, load_dino
 from monai_ood.parts import arguments_of
 from monai_ood.scores.feature_density import FeatureDensity, Tokens
 from monai_ood.scores.folds import FoldStatistics
+from monai_ood.scores.frozen import Frozen
 from monai_ood.scores.statistics import FOLD_MARK, Statistics, StatisticsInferer
 
 _PATCH, _FEWEST_PATCHES = 14, 10  # in pixels; and along a side, to which smaller pictures are enlarged
@@ -23,7 +23,7 @@ _KEPT = 12  # batches of training pictures for the inner statistics
 
 
 @dataclass
-class WithFeatures(StatisticsInferer):
+class WithFeatures(StatisticsInferer, Frozen):
     """Adds the statistics of `FeatureDensity`, on the tokens of a DINOv2. The map is the mean of both maps.
 
     Args:
@@ -56,7 +56,7 @@ class WithFeatures(StatisticsInferer):
                 self.source, max(_FEWEST_PATCHES, round(max(first[0].shape[2:]) / _PATCH)), max(self.blocks)
             )
             self.source, self.sizes = None, arguments_of(dino)
-            self.state.update(dino.state_dict())
+            self.keep(dino)
         self.densities[0].fit(islice(self._in_batches(chain(first, batches)), _MOST_PICTURES // _BATCH))
 
     def fit_examples(self, abnormal: Iterable[Tensor]) -> None:
@@ -85,20 +85,11 @@ class WithFeatures(StatisticsInferer):
         return (self._tokens(batch) for chunk in chunks for batch in chunk.split(_BATCH))
 
     def _tokens(self, images: Tensor) -> Tokens:
-        dino = self._on(images.device)
+        dino = self.network_on(images.device)
         outputs = list(dino.after_each_block(images))
         early, *later = (outputs[min(block, dino.depth) - 1] for block in self.blocks)
         taken = (early[:, 0], *(own[:, 1:].unflatten(1, (dino.grid, dino.grid)) for own in later))
         return Tokens(*(functional.layer_norm(own, [dino.width]) for own in taken))
 
-    def _on(self, device: torch.device) -> DinoFeatures:
-        if device not in self._built:
-            with torch.device("meta"):
-                dino = DinoFeatures(**self.sizes or {})
-            dino.load_state_dict({name: values.to(device) for name, values in self.state.items()}, assign=True)
-            self._built[device] = dino.eval().requires_grad_(False)
-        return self._built[device]
-
-    @cached_property
-    def _built(self) -> dict[torch.device, DinoFeatures]:
-        return {}
+    def blank_network(self) -> DinoFeatures:
+        return DinoFeatures(**self.sizes or {})
