@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from monai_ood.errors import InputError
+from monai_ood.support.memory import collector_paused
 
 if TYPE_CHECKING:
     from monai_ood.api import evaluate, fit, score
@@ -46,5 +47,6 @@ def __getattr__(name: str) -> Any:
     """Imported on first use, so that `monai-ood --help` does not wait for torch."""
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    import_module(f"{__name__}.report.display")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with collector_paused():
+        import_module(f"{__name__}.report.display")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -15,7 +15,7 @@ from monai.utils import ensure_tuple
 
 from monai_ood.engines import OODTrainer
 from monai_ood.errors import InputError
-from monai_ood.support.allocator import keep_freed_memory
+from monai_ood.support.memory import tune_own_process
 
 _MONAIS_OWN = {"_meta_", "imports", "initialize", "run", "finalize", "bundle_root", "network_def", "train"}
 _ARGUMENTS_OF_RUN = {"run_id", "init_id", "final_id", "meta_file", "logging_file", "tracking", "args_file"}
@@ -60,7 +60,7 @@ def run(engine: Any, output_dir: Any, bundle_root: Any = None) -> None:
     """For a config's `run`: a run whose results would be lost, or in which a case failed, is an error."""
     roots = [Path(str(bundle_root))] if bundle_root else []
     if arguments := _command_line():
-        keep_freed_memory()
+        tune_own_process()
         roots.insert(0, Path(ensure_tuple(arguments["config_file"])[0]).absolute().parents[1])
     if isinstance(engine, OODTrainer):
         engine.bundle = next((root for root in roots if (root / "configs" / "train.yaml").is_file()), None)

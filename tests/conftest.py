@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,10 @@ from tests.tiny_dino import write_tiny_dino
 
 settings.register_profile("seeded", derandomize=True, max_examples=20, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would go through all of torch and MONAI
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from importlib import import_module
 import typer
 
 from monai_ood.errors import InputError
-from monai_ood.support.allocator import keep_freed_memory
+from monai_ood.support.memory import tune_own_process
 
 app = typer.Typer(
     help="Learn from normal images; say whether a new one is like them, how surely, and where it differs.",
@@ -24,7 +24,7 @@ for module in pkgutil.iter_modules(__path__):
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # file names may hold what the terminal cannot show
-    keep_freed_memory()
+    tune_own_process()
     try:
         app()
     except (InputError, OSError) as error:
