@@ -2,7 +2,7 @@
 
 import typer
 
-from speed.first_minute import first_minute
+from speed.fits import fits
 from speed.gpu import gpu
 from speed.integrations import integrations
 from speed.interfaces import interfaces
@@ -10,7 +10,7 @@ from speed.scale import scale
 from speed.throughput import throughput
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (throughput, first_minute, interfaces, integrations, scale, gpu):
+for command in (throughput, fits, interfaces, integrations, scale, gpu):
     app.command()(command)
 
 if __name__ == "__main__":

@@ -11,7 +11,9 @@ import numpy as np
 import monai_ood
 from monai_ood.bundles import bundle_folder
 from monai_ood.cells.drawing import draw_crop, draw_smear
+from monai_ood.data.ct_phantoms import write_ct_task
 from monai_ood.data.phantoms import write_phantom_task
+from speed.releases import FIRST_RELEASE, checked_out
 from speed.tools import STEPS, print_hardware, print_table, quiet, run_module, seconds, write_head, write_series
 from tests.cells.files import save, write_slide
 from tests.eeg.signals import background, write_edf
@@ -24,21 +26,39 @@ class _Job(NamedTuple):
     data: Path
 
 
-def interfaces() -> None:
+def interfaces(beside: str = FIRST_RELEASE) -> None:
     """Seconds for fit, score, evaluate, calibrate and audit. Python's leave out start-up and loading the model."""
     print_hardware("cpu")
-    with tempfile.TemporaryDirectory() as folder:
-        print_table(["Command", "Bundle", "Input", "Python", "`monai-ood`", "`monai.bundle`"], _rows(Path(folder)))
+    titles = ["Command", "Bundle", "Input", "Python", "`monai.bundle`", "`monai-ood`", f"At {beside}"]
+    with tempfile.TemporaryDirectory() as folder, checked_out(beside) as release:
+        print_table(titles, _rows(Path(folder), release))
     print(f"`monai-ood --help`: {seconds(partial(run_module, 'monai_ood', '--help')):.2f} s")
 
 
-def _rows(work: Path) -> Iterator[list[str]]:
+def _rows(work: Path, release: Path) -> Iterator[list[str]]:
     for number, job in enumerate(_jobs(work)):
         with quiet():
             if not (model := work / job.bundle).exists():
                 monai_ood.fit(work / "normal" / job.bundle / "train", job.bundle, out=model, steps=STEPS)
             times = _times(job, monai_ood.Detector.load(model), model, work / f"out{number}")
-        yield [f"`{job.command}`", f"`{job.bundle}`", job.title, *times]
+        yield [f"`{job.command}`", f"`{job.bundle}`", job.title, *times, _time_then(job, release, work)]
+
+
+def _time_then(job: _Job, release: Path, work: Path) -> str:
+    """With a model that the release has fitted itself."""
+    if not (release / "bundles" / job.bundle).exists():
+        return ""
+    run, model = partial(run_module, "monai_ood", folder=release), release / f"model_{job.bundle}"
+    if not model.exists():
+        run("fit", work / "normal" / job.bundle / "train", "--bundle", job.bundle, "--steps", STEPS, "--out", model)
+    with tempfile.TemporaryDirectory() as out:
+        return f"{seconds(partial(run, *_words(job, model), '--out', out)):.1f}"
+
+
+def _words(job: _Job, model: Path) -> list[object]:
+    if job.command in ("fit", "audit"):
+        return [job.command, job.data, "--bundle", job.bundle, "--steps", STEPS]
+    return [job.command, model, job.data, *["--maps"] * (job.command == "score")]
 
 
 def _times(job: _Job, detector: monai_ood.Detector, model: Path, out: Path) -> list[str]:
@@ -46,36 +66,33 @@ def _times(job: _Job, detector: monai_ood.Detector, model: Path, out: Path) -> l
     function, maps = getattr(monai_ood, job.command), job.command == "score"
     if job.command in ("fit", "audit"):
         python = partial(function, job.data, job.bundle, out=out / "python", steps=STEPS)
-        words = [job.data, "--bundle", job.bundle, "--steps", STEPS]
         config = [bundle_folder(job.bundle) / "configs/train.yaml", "--steps", STEPS]
     else:
         python = partial(function, detector, job.data, out / "python", **{"maps": True} if maps else {})
-        words = [model, job.data, *["--maps"] * maps]
         name = "inference" if maps else job.command
         config = [model / f"configs/{name}.json", "--bundle_root", model, "--maps", maps]
-    ways = [python, partial(run_module, "monai_ood", job.command, *words, "--out", out / "command")]
-    if job.command not in ("calibrate", "audit"):
-        folders = ["--dataset_dir", job.data, "--output_dir", out / "bundle"]
-        ways.append(partial(run_module, "monai.bundle", "run", "--config_file", *config, *folders))
-    return [f"{seconds(way):.1f}" for way in ways] + [""] * (3 - len(ways))
+    folders = ["--dataset_dir", job.data, "--output_dir", out / "bundle"]
+    bundle = partial(run_module, "monai.bundle", "run", "--config_file", *config, *folders)
+    command = partial(run_module, "monai_ood", *_words(job, model), "--out", out / "command")
+    ways = (python, None if job.command in ("calibrate", "audit") else bundle, command)
+    return [f"{seconds(way):.1f}" if way else "" for way in ways]
 
 
 def _jobs(work: Path) -> Iterator[_Job]:
-    for jobs in (_slices, _heads, _cells, _recordings):
+    for jobs in (_slices, _heads, _abdomens, _pictures, _cells, _recordings):
         yield from jobs(work)
 
 
 def _slices(work: Path) -> Iterator[_Job]:
     small, large, job = work / "few", work / "many", partial(_Job, bundle="brain_mri_2d")
     write_phantom_task(work / "normal/brain_mri_2d", train=50, test=0, size=128)
-    write_phantom_task(small, train=50, test=10, size=128, seed=1)
+    write_phantom_task(small, train=50, test=1, size=128, seed=1)
     write_phantom_task(large, train=1000, test=500, size=128, seed=2)
+    yield job("fit", title="50 slices of 128²", data=small / "train")
     for command in ("fit", "calibrate", "audit"):
-        yield job(command, title="50 slices of 128²", data=small / "train")
         yield job(command, title="1,000 slices", data=large / "train")
     yield job("score", title="1 slice", data=small / "test/lesion/000.png")
     yield job("score", title="1,000 slices", data=large / "test")
-    yield job("evaluate", title="20 slices, with masks", data=small)
     yield job("evaluate", title="1,000 slices, with masks", data=large)
 
 
@@ -87,9 +104,21 @@ def _heads(work: Path) -> Iterator[_Job]:
         write_series(work / "pacs" / f"{patient}", 80, patient)
     yield job("fit", title="30 heads of 80³", data=task / "train")
     yield job("score", title="1 head of 256³, NIfTI", data=head)
-    yield job("score", title="1 DICOM series of 80 files", data=work / "pacs/0")
-    yield job("score", title="A tree of 20 such series", data=work / "pacs")
+    yield job("score", title="20 DICOM series of 80 files", data=work / "pacs")
     yield job("evaluate", title="20 heads of 80³, with masks", data=task)
+
+
+def _abdomens(work: Path) -> Iterator[_Job]:
+    write_ct_task(task := work / "normal/volume", train=20, test=10)
+    yield _Job("score", "volume", "1 CT", next(task.glob("test/normal/*")))
+    yield _Job("score", "volume", "10 CTs", task / "test/lesion")
+
+
+def _pictures(work: Path) -> Iterator[_Job]:
+    for bundle, count, side in (("medical_image", 100, 224), ("natural_image", 2000, 32)):
+        write_phantom_task(task := work / "normal" / bundle, train=200, test=count // 2, size=side, seed=3)
+        yield _Job("score", bundle, f"1 picture of {side}²", task / "test/lesion/000.png")
+        yield _Job("score", bundle, f"{count:,} pictures", task / "test")
 
 
 def _cells(work: Path) -> Iterator[_Job]:

@@ -19,6 +19,7 @@ from monai_ood.api import build_trainer
 from monai_ood.data.inputs import Inputs
 from monai_ood.engines import OODTrainer
 from monai_ood.networks.folds import members_of
+from monai_ood.support.devices import training_precision
 from monai_ood.transforms import Prepared, Preprocessing
 from speed.stock import LATENT, MULTIPLE, WIDTHS, Stock, normal_files, training_files
 from speed.tools import Task, clock, seconds
@@ -56,9 +57,9 @@ class AsStock(Preprocessing):
 
 
 def ceiling(device: str) -> float:
-    """The FLOP/s of one wide 3×3 convolution in bfloat16."""
+    """The FLOP/s of one wide 3×3 convolution in the precision that fits use on this device."""
     layer = torch.nn.Conv2d(256, 256, 3, padding=1, bias=False).requires_grad_(False)
-    layer = layer.to(device, torch.bfloat16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    layer = layer.to(device, training_precision(torch.device(device)), memory_format=torch.channels_last)  # type: ignore[call-overload]
     batch = torch.randn(256 if device.startswith("cuda") else 16, 32, 32, 256).to(layer.weight).movedim(-1, 1)
     return 2 * 9 * 256 * batch.numel() / min(seconds(lambda: layer(batch)) for _ in range(20))
 

@@ -32,7 +32,14 @@ from monai_ood.networks.folds import members_of
 from monai_ood.networks.optimiser import Muon
 from monai_ood.parts import describe, is_trainable, rebuilt
 from monai_ood.support.console import say
-from monai_ood.support.devices import describe_device, enough_memory, forked_random, pick_device, repeatable
+from monai_ood.support.devices import (
+    describe_device,
+    enough_memory,
+    forked_random,
+    pick_device,
+    repeatable,
+    training_precision,
+)
 from monai_ood.support.settings import flag, positive
 from monai_ood.transforms.case_by_case import CaseByCase
 from monai_ood.transforms.transplants import with_transplants
@@ -127,7 +134,7 @@ class OODTrainer(Trainer):
             handlers=train_handlers if self.processes.leads else None,
             decollate=False,
         )
-        self.precision = torch.bfloat16 if _has_bfloat16(self.state.device) else torch.float32
+        self.precision = training_precision(self.state.device)
 
     def run(self) -> None:  # type: ignore[override]
         if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
@@ -297,9 +304,3 @@ def _seed(device: torch.device, seed: int) -> None:
         torch.cuda.default_generators[device.index].manual_seed(seed)
     elif device.type != "cpu":
         torch.manual_seed(seed)
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())

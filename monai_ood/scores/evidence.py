@@ -133,7 +133,7 @@ class Inverted(Large):
     """The verdict of a `Polarity`. Of its weight it takes only as much as it needs to find nearly all negatives."""
 
     name: str = "inverted"
-    weight: float = 4.0
+    weight: float = 7.0
     says: str | None = "Its tones seem inverted, as in a negative."
 
     def applies(self, reference: Reference) -> bool:

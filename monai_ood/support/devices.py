@@ -56,6 +56,15 @@ def forked_random(device: torch.device) -> AbstractContextManager[None]:
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
 
 
+def training_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and (torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return torch.bfloat16 if native else torch.float32
+
+
 @contextmanager
 def exact_arithmetic() -> Iterator[None]:
     """Plain float32, whatever the caller has switched on: TF32 or autocast would move a score past its calibration."""

@@ -54,7 +54,7 @@ score: &own
     - {_target_: monai_ood.scores.Far, name: texture, weight: 0.7, says: Its colours or its texture are unusual.}
     - {_target_: monai_ood.scores.Far, name: patches}
     - {_target_: monai_ood.scores.Far, name: content, weight: 0.5}
-    - {_target_: monai_ood.scores.Inverted, weight: 2}
+    - {_target_: monai_ood.scores.Inverted, weight: 3}
 combined: *own  # what --score combined restores
 aggregation: {_target_: monai_ood.model.Aggregation}
 
