@@ -151,23 +151,28 @@ class Inverted(Large):
 
 @dataclass
 class Anywhere(Evidence):
-    """The map's peak. Its weight is for every `area` pixels: a larger image has more places to be wrong."""
+    """The map's peak. Its weight is for every `area` pixels: a larger image has more places to be wrong.
+
+    A few cases cannot show how far normal peaks reach, and the smallest objects among them would set the threshold. The
+    peak is then judged by the object's size, on a fixed scale that steepens as that of `Peak` does.
+    """
 
     area: int = 2000
     weight: float = 1.0
 
     def rescale(self, values: Tensor) -> None:
-        """Log-odds level off however clear a lesion is, and the tail of a few cases says little."""
-        few = len(values) < _ENOUGH_HELD_OUT / 2
-        self.state["surprise"] = fit_robust_surprise(values, 0.8, 3.0) if few else fit_surprise(values)
+        fixed = "by_size" in self.state
+        self.state["surprise"] = fit_robust_surprise(values.median()[None], 2.0, 3.0) if fixed else fit_surprise(values)
 
     def fit(self, reference: Reference) -> None:
+        if "local_by_size" in reference.held_out and len(reference.held_out["local"]) < _ENOUGH_HELD_OUT / 2:
+            self.state["by_size"] = torch.tensor(True)
         super().fit(reference)
         sizes = reference.over_held_out(lambda images: {"area": torch.ones_like(images[:, 0]).flatten(1).sum(1)})
         self.state["places"] = sizes["area"][0] / self.area
 
     def value(self, statistics: Statistics) -> Tensor:
-        return statistics["local"]
+        return statistics["local_by_size" if "by_size" in self.state else "local"]
 
     def __call__(self, statistics: Statistics) -> Tensor:
         return super().__call__(statistics) + self.state["places"].log()

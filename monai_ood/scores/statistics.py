@@ -18,6 +18,7 @@ from monai_ood.scores.appearance import appearance
 from monai_ood.scores.glaring import Glance
 from monai_ood.scores.sides import one_sided
 from monai_ood.transforms.fields import blur_evenly
+from monai_ood.transforms.intensity import standing_out
 
 Statistics = dict[str, Tensor]
 FOLD_MARK = "@"  # in a cross-fitted model, between a name and the number of its fold
@@ -83,7 +84,8 @@ class VAEStatistics(StatisticsInferer):
 
     `elbo`, `kl` (to the standard prior) and `incp_kl` (to the wide one) are in nats. `doubt` is the log-odds that the
     vector latent is wide. `residuals` holds the log error at three scales, and `features` the encoder's activations.
-    `local` is the mean over the map's peak, in log-odds for a posterior map.
+    `local` is the mean over the map's peak, in log-odds for a posterior map. `local_by_size` lowers those odds
+    for an object that fills little of the image.
 
     Args:
         map: "posterior", the probability that the spatial latent is wide there, or "residual".
@@ -134,6 +136,9 @@ class VAEStatistics(StatisticsInferer):
             evidence = error_map(residual)
             anomaly, lesions = enlarge(evidence, size), None
         looks = appearance(inputs, lesions) | (self.glance(inputs) if self.glance else {})
+        local = peak_of(evidence, self.peak * self.searched)
+        if lesions is not None:
+            looks["local_by_size"] = local + (standing_out(inputs).flatten(1).mean(1) + 0.01).log()
         if self.sides:
             looks["local_one_sided"] = peak_of(one_sided(evidence, inputs), self.peak)
         return looks | {
@@ -145,7 +150,7 @@ class VAEStatistics(StatisticsInferer):
             "latent_norm": total(whole.mean.square()).log(),
             "residuals": errors_by_scale(residual),
             "features": features,
-            "local": peak_of(evidence, self.peak * self.searched),
+            "local": local,
             "map": anomaly,
         }
 

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.errors import BlankImageError
-from monai_ood.grids import coarser, enlarge, shrink
+from monai_ood.grids import coarser, enlarge, per_case, shrink
 from monai_ood.transforms.fields import blur_evenly
 
 TISSUE = 0.5
@@ -63,6 +63,13 @@ def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def foreground(normalised: Tensor) -> Tensor:
     """1 in tissue and 0 outside, with a soft step so that rounding cannot flip a voxel."""
     return (normalised / (0.3 * TISSUE) - 0.75).clamp_(0, 1)
+
+
+def standing_out(images: Tensor) -> Tensor:
+    """From 0 to 1: where images of any kind differ from the usual value of their left and right edges."""
+    edges = torch.cat([images[..., 0].flatten(2), images[..., -1].flatten(2)], 2)
+    usual = edges.sort(2).values[..., edges.shape[2] // 2]  # unlike `median`, this repeats on a card
+    return ((images - per_case(usual, images)).abs().amax(1, keepdim=True) / 0.02 - 2.5).clamp(0, 1)
 
 
 def depth_inside(images: Tensor, width: float) -> Tensor:

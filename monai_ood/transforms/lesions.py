@@ -7,6 +7,7 @@ from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, per_case, shrink, space_axes
 from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, smooth_noise, uniform
+from monai_ood.transforms.intensity import standing_out
 
 _ANYWHERE = 0.03  # how likely a region is on the background, beside one on the object
 
@@ -68,10 +69,7 @@ class LocalCorruption:
         """Where regions are centred: deep in the anatomy, or else mostly on what stands out from the border."""
         if self.foreground is not None:
             return interior**6
-        # Unlike `median`, this repeats on a card.
-        border = torch.cat([small[..., 0].flatten(2), small[..., -1].flatten(2)], 2).quantile(0.5, 2)
-        stands_out = (small - per_case(border, small)).abs().amax(1, keepdim=True) > 0.06
-        return blur(stands_out.float(), spread) ** 4 + _ANYWHERE
+        return blur(standing_out(small), spread) ** 4 + _ANYWHERE
 
     def _each(self, nearest: Tensor, low: float, high: float, signed: bool = False) -> Tensor:
         """A log-uniform number for each region, spread over the pixels nearest to that region."""
