@@ -79,5 +79,5 @@ def test_a_small_object_gets_fewer_regions():
     torch.manual_seed(0)
     pictures = torch.zeros(200, 1, 64, 64)
     pictures[:100, :, 8:56, 8:56] = pictures[100:, :, 26:38, 26:38] = 0.5
-    large, small = LocalCorruption()(pictures)[1].flatten(1).amax(1).view(2, -1).mean(1)
+    large, small = LocalCorruption(by_size=True)(pictures)[1].flatten(1).amax(1).view(2, -1).mean(1)
     assert small < 0.3 < 0.8 < large

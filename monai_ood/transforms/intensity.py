@@ -67,7 +67,7 @@ def foreground(normalised: Tensor) -> Tensor:
 
 def standing_out(images: Tensor) -> Tensor:
     """From 0 to 1: where images of any kind differ from the usual value of their left and right edges."""
-    edges = torch.cat([images[..., 0].flatten(2), images[..., -1].flatten(2)], 2)
+    edges = torch.cat([images[..., :1], images[..., -1:]], -1).flatten(2)
     usual = edges.sort(2).values[..., edges.shape[2] // 2]  # unlike `median`, this repeats on a card
     return ((images - per_case(usual, images)).abs().amax(1, keepdim=True) / 0.02 - 2.5).clamp(0, 1)
 

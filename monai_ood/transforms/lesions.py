@@ -24,6 +24,7 @@ class LocalCorruption:
         contrast: the range of its change in brightness.
         foreground: regions lie where the image is brighter than this; None allows them anywhere.
         darker: the share of regions that turn darker, not brighter.
+        by_size: an object that is smaller than others gets fewer regions, lest any small object be taken for one.
     """
 
     regions: int = 3
@@ -32,6 +33,7 @@ class LocalCorruption:
     contrast: tuple[float, float] = (0.08, 0.5)
     foreground: float | None = None
     darker: float = 0.5
+    by_size: bool = False
 
     def __call__(self, images: Tensor, likely: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The corrupted images, and the regions as 0 or 1. `likely`, at half the resolution, says where they lie."""
@@ -91,10 +93,9 @@ class LocalCorruption:
         return depths.view(len(small), -1, *small.shape[2:]) + uniform(small, 0, 0.4) * ragged
 
     def _presences(self, preference: Tensor) -> Tensor | float:
-        """A small object gets fewer regions, or any small object would be taken for one."""
-        if self.foreground is not None:
+        if not self.by_size:
             return self.presence
-        areas = (preference.flatten(1) - _ANYWHERE).mean(1, keepdim=True) + 1e-6
+        areas = (preference.flatten(1).mean(1, keepdim=True) - _ANYWHERE).clamp(min=0) + 1e-6
         return self.presence * (areas / areas.mean()).clamp(max=1).repeat_interleave(self.regions, 0)
 
     def _shading(self, small: Tensor, depth: Tensor, nearest: Tensor) -> Tensor:

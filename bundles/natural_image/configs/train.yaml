@@ -48,7 +48,7 @@ loss:
     # Changes of shape are the hardest to learn, so they are drawn twice as often.
     kinds: [white_noise, blotches, lost_resolution, lost_contrast, smooth_mask, smooth_mask, elastic_warp, elastic_warp]
     strength: [0.25, 1]
-  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.05, 0.35], contrast: [0.04, 0.4]}
+  local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.05, 0.35], contrast: [0.04, 0.4], by_size: true}
   local_share: 0.625
 statistics: {_target_: monai_ood.scores.VAEStatistics, peak: 0.004, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.CombinedScore}
