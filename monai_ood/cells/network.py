@@ -43,7 +43,7 @@ class CellVAE(VAE):
         return super().log_likelihood(decoded, standardised(images))
 
     def traced_size(self) -> Sequence[int]:
-        return self.size
+        return self.size or ()
 
     def embed(self, features: Tensor) -> Tensor:
         return nn.functional.normalize(self.to_embedding(features[:, -self.channels[-1] :]).float())
