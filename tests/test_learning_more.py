@@ -77,7 +77,7 @@ def test_examples_teach_a_finding_that_no_negative_resembles(tmp_path):
         Image.fromarray(head(True)).save(tmp_path / f"{number}.png")
     table = write_rows(tmp_path / "a.csv", [{"image": f"{number}.png", "mask": "mask.png"} for number in range(4)])
     normal, new = [head(False) for _ in range(30)], [head(True) for _ in range(10)]
-    fits = (quick_fit(normal, steps=200, abnormal=given) for given in (None, table))
+    fits = (quick_fit(normal, steps=300, abnormal=given) for given in (None, table))
     plain, taught = (np.mean([result.map[box].mean() for result in detector.score(new)]) for detector in fits)
     assert taught > max(0.1, 3 * plain)
 

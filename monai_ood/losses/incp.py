@@ -34,6 +34,7 @@ class INCPLoss(Loss):
         contrast: the weight of the cross-entropy beside the INCP-KL.
         whole_weight: the weight of the vector latent's terms beside the spatial latent's.
         wide_std: the spread of the wide prior.
+        fewest_local: `local` corrupts at least so many images of a batch, for those of large images are small.
     """
 
     whole: Callable[[Tensor], Tensor] | None = None
@@ -44,6 +45,7 @@ class INCPLoss(Loss):
     contrast: float = 20.0
     whole_weight: float = 0.1
     wide_std: float = WIDE_STD
+    fewest_local: int = 0
 
     replayable = True
 
@@ -62,7 +64,10 @@ class INCPLoss(Loss):
         if self.whole and (count := _share_of(len(targets), self.whole_share)):
             targets[:count], whole[:count] = self.whole(targets[:count]), 1
         inputs = targets.clone()
-        if self.local and (count := _share_of(len(targets), self.local_share)):
+        count = (
+            max(_share_of(len(targets), self.local_share), min(self.fewest_local, len(targets))) if self.local else 0
+        )
+        if self.local and count:
             if isinstance(self.local, Lesions):
                 places = batch["context"][-count:, -1:] if "context" in batch else None
                 corrupted = self.local(targets[-count:], float(batch.get("pixel_mm", 0)), places)

@@ -25,7 +25,7 @@ def _whole() -> list[Evidence]:
     # Among hundreds of features the few bands of the spectrum would be lost. Alone they need no network, and so stay
     # reliable where it has learned a few training cases by heart.
     spectral = Atypical(["doubt", "spectrum"]), Atypical(["spectrum"], 0.25)
-    return [Ruined(weight=0.05), Inverted(), Doubt(weight=2.0), *spectral, Atypical(everything, 0.5)]
+    return [Ruined(weight=0.3), Inverted(), Doubt(weight=2.0), *spectral, Atypical(everything, 0.5)]
 
 
 @dataclass

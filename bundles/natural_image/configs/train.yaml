@@ -49,7 +49,8 @@ loss:
     kinds: [white_noise, blotches, lost_resolution, lost_contrast, smooth_mask, smooth_mask, elastic_warp, elastic_warp]
     strength: [0.25, 1]
   local: {_target_: monai_ood.transforms.LocalCorruption, radius: [0.05, 0.35], contrast: [0.04, 0.4], by_size: true}
-  local_share: 0.625
+  local_share: 0.375
+  fewest_local: 5
 statistics: {_target_: monai_ood.scores.VAEStatistics, peak: 0.004, glance: {_target_: monai_ood.scores.Glance}}
 score: &own {_target_: monai_ood.scores.CombinedScore}
 combined: *own  # what --score combined restores
