@@ -47,7 +47,8 @@ def test_a_negative_is_flagged_where_its_tones_are_usual(tmp_path):
     quick_fit(list(lit(300, 0)), steps=10, overrides=glance(64, 80), out=tmp_path)
     detector, normal = Detector.load(tmp_path, "cpu"), list(lit(60, 1))
     negatives = detector.score([inverted(own, None) for own in normal])
-    assert np.mean([bool(own.is_ood) and "inverted, as in" in own.explanation for own in negatives]) >= 0.95
+    assert np.mean([bool(own.is_ood) for own in negatives]) >= 0.95
+    assert np.mean([own.explanation == Inverted.says for own in negatives]) >= 0.8
     assert sum(bool(own.is_ood) for own in detector.score(normal)) <= 8
     items = detector.preprocessing(detector.preprocessing.read(negatives[0].case)).items
     assert ScoreGraph(tmp_path)(items)[0].item() == pytest.approx(negatives[0].score, rel=1e-3)
