@@ -10,6 +10,7 @@ from monai_ood.bundles import bundle_names
 from monai_ood.model.folder import FITTED, FORMAT_VERSION
 from monai_ood.model.migration import migrate
 from monai_ood.parts import Part, _own_part, build
+from monai_ood.scores import Beyond
 from tests.released_models.record import HERE, outcomes
 
 
@@ -30,6 +31,11 @@ def test_a_format_1_decoder_that_works_one_level_down_is_recognised():
     migrate(recipe, torch.load(HERE / "format_1/natural_image" / FITTED), 1)
     network, images = build(recipe["network"]), torch.rand(2, 1, 19, 22)
     assert network.to_image[0].out_channels == 16 and network(images).shape == images.shape
+
+
+def test_a_format_3_model_still_maps_what_lies_beyond():
+    scorer = monai_ood.Detector.load(HERE / "format_3/brain_mri_3d", "cpu").scorer.members[0]
+    assert [own.says for own in scorer.local if isinstance(own, Beyond)] == [Beyond.says]
 
 
 def test_no_two_parts_share_a_name():

@@ -1,5 +1,6 @@
 """Bringing a model of an earlier format up to date, so that it scores as it always did."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -49,6 +50,8 @@ def _from_format_2(recipe: Recipe, states: States) -> None:
 
 def _from_format_3(recipe: Recipe, states: States) -> None:
     """A glance has more looks now. They come last, and get no weight."""
+    # The map shows what lies beyond only for a flag with today's sentence.
+    recipe.update(json.loads(json.dumps(recipe).replace("outline of normal heads", "outline of the normal scans")))
     dims = len(recipe["about"]["image_shape"]) - 1
     for key in [key for key in states if key.endswith(("/glance:mean", "/glance:scale", "/glance:first"))]:
         states[key] = functional.pad(states[key], (0, 6 * dims), value=float(key.endswith("scale")))
