@@ -14,7 +14,7 @@ from monai_ood.bundles import bundle_folder, bundle_names
 from monai_ood.model.folder import FORMAT_VERSION
 from monai_ood.scores import HeadScore
 from tests.released_models.record import HERE as RELEASED
-from tests.support import all_bytes, python, quick_fit, read_rows
+from tests.support import all_bytes, glance, python, quick_fit, read_rows
 
 TRAIN = str(bundle_folder("natural_image") / "configs" / "train.yaml")
 # What MONAI's bundle specification requires. Its schema lies on the internet.
@@ -122,6 +122,7 @@ def test_monais_command_fits_the_model_that_python_does(slices, tmp_path):
         tmp_path / "model",
         ["--network_def#channels", "[12,16,16]", "--network_def#decoder_channels", "[8,8,8]"],
     )
+    small += [word for key, value in glance(16, 4).items() for word in (f"--{key}", json.dumps(value))]
     run = ["-m", "monai.bundle", "run", "--device", "cpu", "--config_file"]
     fitted = python(
         *run, TRAIN, "--dataset_dir", slices / "train", "--output_dir", model, "--steps", 4, "--batch_size", 16, *small
