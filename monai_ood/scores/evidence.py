@@ -63,14 +63,18 @@ class Large(Evidence):
         return statistics[self.name]
 
 
-@dataclass
-class OneSided(Large):
-    """The map's peak beside that of the other side, where the statistics have it."""
-
-    name: str = "local_one_sided"
+class _WhereGiven(Large):
+    """Left out where the statistics lack it."""
 
     def applies(self, reference: Reference) -> bool:
         return self.name in reference.held_out
+
+
+@dataclass
+class OneSided(_WhereGiven):
+    """The map's peak beside that of the other side, where the statistics have it."""
+
+    name: str = "local_one_sided"
 
 
 @dataclass
@@ -112,15 +116,12 @@ class Far(Peak):
 
 
 @dataclass
-class Ruined(Large):
+class Ruined(_WhereGiven):
     """The verdict of a `Glance`. It takes few false alarms, and rises steeply once the normal cases are behind it."""
 
     name: str = "ruined"
     weight: float = 0.01
     says: str | None = "It is plainly not a normal image: part of it is missing, misplaced, inverted or noise."
-
-    def applies(self, reference: Reference) -> bool:
-        return self.name in reference.held_out
 
     def rescale(self, values: Tensor) -> None:
         knots, slopes = fit_robust_surprise(values, 2.0)
@@ -129,15 +130,12 @@ class Ruined(Large):
 
 
 @dataclass
-class Inverted(Large):
+class Inverted(_WhereGiven):
     """The verdict of a `Polarity`. Of its weight it takes only as much as it needs to find nearly all negatives."""
 
     name: str = "inverted"
     weight: float = 7.0
     says: str | None = "Its tones seem inverted, as in a negative."
-
-    def applies(self, reference: Reference) -> bool:
-        return self.name in reference.held_out
 
     def rescale(self, values: Tensor) -> None:
         super().rescale(values)
