@@ -14,7 +14,7 @@ from monai_ood.model.detector import Detector
 from monai_ood.scores.statistics import per_case_statistics
 from monai_ood.support.settings import flag
 
-_ADAPTIVE_POOLS = (functional.adaptive_avg_pool1d, functional.adaptive_avg_pool2d, functional.adaptive_avg_pool3d)
+_ADAPTIVE_POOLS = (functional.adaptive_avg_pool1d, functional.adaptive_avg_pool2d)
 
 
 class ScoreGraph(nn.Module):

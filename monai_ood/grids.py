@@ -1,6 +1,7 @@
 """Operations on batches shaped (batch, channels, *space) that work alike in 1, 2 and 3 dimensions."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -9,12 +10,29 @@ from torch.nn import functional
 Batch = dict[str, Tensor]  # `image`, and what goes with it
 
 _LINEAR = {3: "linear", 4: "bilinear"}
-_AVERAGE: dict[int, Callable[..., Tensor]] = {
-    3: functional.adaptive_avg_pool1d,
-    4: functional.adaptive_avg_pool2d,
-    5: functional.adaptive_avg_pool3d,
-}
+_AVERAGE: dict[int, Callable[..., Tensor]] = {3: functional.adaptive_avg_pool1d, 4: functional.adaptive_avg_pool2d}
 _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
+
+
+def is_recorded() -> bool:
+    """Whether operations are being traced or compiled, and so must serve other inputs too."""
+    return torch.jit.is_tracing() or torch.compiler.is_compiling()
+
+
+def remembered(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """For a small constant that is made from a device and some numbers. On a CPU, that takes longer than using it."""
+    kept = lru_cache(256)(torch.inference_mode(False)(make))
+    return lambda device, *numbers: (kept if device.type == "cpu" and not is_recorded() else make)(device, *numbers)
+
+
+def along_axes(batch: Tensor, matrices: Sequence[Tensor]) -> Tensor:
+    """The product with a matrix along each axis of space. Each is shaped (1 or batch, old, new)."""
+    *first, last = matrices
+    batch = (batch.flatten(1, -2) @ last.to(batch.dtype)).unflatten(1, batch.shape[1:-1])
+    for axis, matrix in reversed(list(enumerate(first, start=2))):
+        product = matrix.to(batch.dtype).mT[:, None] @ batch.flatten(axis + 1).flatten(1, axis - 1)
+        batch = product.unflatten(3, batch.shape[axis + 1 :]).unflatten(1, batch.shape[1:axis])
+    return batch
 
 
 def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
@@ -23,27 +41,32 @@ def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
     if batch.ndim < 5:
         return functional.interpolate(batch, tuple(size), mode=_LINEAR[batch.ndim])
     # The same as trilinear interpolation, and several times faster.
-    deep, high, wide = (
-        enlarge(torch.eye(old, device=batch.device)[None], [new])[0]
-        for old, new in zip(batch.shape[2:], size, strict=True)
-    )
-    return (deep.T @ (high.T @ (batch @ wide)).flatten(3)).unflatten(3, list(size[1:]))
+    return along_axes(batch, [_enlarging(batch.device, *pair) for pair in zip(batch.shape[2:], size, strict=True)])
+
+
+@remembered
+def _enlarging(device: torch.device, old: int, new: int) -> Tensor:
+    return enlarge(torch.eye(old, device=device)[None], [new])
 
 
 def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(batch.shape[2:]) == tuple(size):
         return batch
-    # On a card, the gradient of adaptive pooling does not repeat.
-    return (averaged if batch.requires_grad and batch.is_cuda else _AVERAGE[batch.ndim])(batch, tuple(size))
+    # Adaptive pooling is slow in 3D, and on a card its gradient does not repeat.
+    by_matrices = batch.ndim == 5 or (batch.requires_grad and batch.is_cuda)
+    return (averaged if by_matrices else _AVERAGE[batch.ndim])(batch, tuple(size))
 
 
 def averaged(batch: Tensor, size: Sequence[int]) -> Tensor:
     """Adaptive average pooling as a product with a matrix along each axis, which ONNX has too."""
-    for old, new in zip(batch.shape[2:], size, strict=True):
-        sources, targets = torch.arange(old, device=batch.device)[:, None], torch.arange(new, device=batch.device)
-        overlaps = (((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)).to(batch.dtype)
-        batch = batch.movedim(2, -1) @ (overlaps / overlaps.sum(0))
-    return batch
+    return along_axes(batch, [_averaging(batch.device, *pair) for pair in zip(batch.shape[2:], size, strict=True)])
+
+
+@remembered
+def _averaging(device: torch.device, old: int, new: int) -> Tensor:
+    sources, targets = torch.arange(old, device=device)[None, :, None], torch.arange(new, device=device)
+    overlaps = (((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)).float()
+    return overlaps / overlaps.sum(1, keepdim=True)
 
 
 def resize(batch: Tensor, size: Sequence[int]) -> Tensor:

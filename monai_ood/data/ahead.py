@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from monai.data import MetaTensor
@@ -10,6 +11,7 @@ from torch import Tensor
 
 from monai_ood.data.case import Case
 from monai_ood.errors import InputError, about
+from monai_ood.support.devices import threads
 from monai_ood.transforms.preprocessing import Preprocessing
 
 _WORTH_A_THREAD = 2**16  # values; the work on a smaller image is mostly Python's, which threads cannot share
@@ -38,7 +40,7 @@ def ahead[Item, Done](
     pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
     try:
         for item in items:
-            room = min(cores + 1, _IN_FLIGHT // largest) if parallel and cores > 1 and largest >= _WORTH_A_THREAD else 0
+            room = _room(parallel, cores, largest)
             while len(waiting) >= max(1, room):
                 yield waiting.popleft()
             if room > 1:
@@ -65,6 +67,16 @@ def each_read[Done](
 
 def each_prepared(cases: Iterable[Case], preprocessing: Preprocessing) -> Iterator[Future[Tensor]]:
     return each_read(cases, preprocessing, lambda _, image: preprocessing(image).items)
+
+
+def beside_the_readers(preprocessing: Preprocessing, values: int) -> AbstractContextManager[None]:
+    """For work on a case of so many values while the next are read. With every core it would only wait for theirs."""
+    cores = torch.get_num_threads()
+    return threads(max(1, cores // 2)) if _room(preprocessing.thread_safe, cores, values) > 1 else nullcontext()
+
+
+def _room(parallel: bool, cores: int, values: int) -> int:
+    return min(cores + 1, _IN_FLIGHT // values) if parallel and cores > 1 and values >= _WORTH_A_THREAD else 0
 
 
 def _at_once[Item, Done](job: Callable[[Item], Done], item: Item) -> Future[Done]:

@@ -20,6 +20,7 @@ from torch import Tensor, nn
 from monai_ood.data.batches import Batches
 from monai_ood.data.patches import Patches
 from monai_ood.data.training_set import TrainingSet
+from monai_ood.engines.overlap import Overlap
 from monai_ood.engines.processes import OneProcess
 from monai_ood.engines.replay import Replayed
 from monai_ood.errors import InputError
@@ -106,6 +107,7 @@ class OODTrainer(Trainer):
         from_model: Detector | str | os.PathLike[str] | None = None,
     ) -> None:
         self._starts: list[nn.Module] = []
+        self._overlap = Overlap()
         self.parent = Detector.load(from_model, "cpu") if isinstance(from_model, str | os.PathLike) else from_model
         if parent := self.parent:
             dataset.build_on(parent.preprocessing, parent.seen)
@@ -136,6 +138,16 @@ class OODTrainer(Trainer):
         )
         self.precision = training_precision(self.state.device)
 
+    @property
+    def network(self) -> nn.Module:
+        """With every step so far in its weights."""
+        self._overlap.wait()
+        return self._network
+
+    @network.setter
+    def network(self, network: nn.Module) -> None:
+        self._network = network
+
     def run(self) -> None:  # type: ignore[override]
         if self.dataset.simple and not isinstance(self.loss, BigeminalLoss):
             raise InputError("a simple set is used only by the bigeminal priors: add --method bigeminal")
@@ -158,7 +170,8 @@ class OODTrainer(Trainer):
                 self.fire_event(Events.COMPLETED)
             else:
                 advice = f"Free some, lower batch_size (now {self.batches.size}), or pass --device cpu"
-                with repeatable(self.state.device), enough_memory(advice):
+                at_once = len(self.optimisers) if self.state.device.type == "cpu" and self._is_plain() else 1
+                with repeatable(self.state.device), enough_memory(advice), self._overlap.among(at_once):
                     self._train()
             self.fire_event(FitEvents.FINISHED)
 
@@ -184,11 +197,12 @@ class OODTrainer(Trainer):
     def checkpoint(self) -> dict[str, Any]:
         """All that `resume` needs."""
         place = {"step": self.state.iteration, "steps": self.steps}
-        return place | {"network": self.network.state_dict(), "optimiser": self.optimiser.state_dict()}
+        return place | {"network": self.network.state_dict(), "optimisers": [x.state_dict() for x in self.optimisers]}
 
     def resume(self, checkpoint: dict[str, Any]) -> None:
         self.network.load_state_dict(checkpoint["network"])
-        self.optimiser.load_state_dict(checkpoint["optimiser"])
+        for optimiser, state in zip(self.optimisers, checkpoint["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         self.steps, self.state.iteration = checkpoint["steps"], checkpoint["step"]
 
     def require_finite(self, *tensors: Tensor) -> None:
@@ -219,18 +233,22 @@ class OODTrainer(Trainer):
                 if not network.vector_size:
                     side = self.dataset.preprocessing.patch_side(self.patch_mm)
                     self._cut = Patches(network.context.values, side, self.patch_pixels)
-        self.optimiser = Muon(self.network, self.learning_rate, self.precision)
+        self.optimisers = [Muon(member, self.learning_rate, self.precision) for member in members]
         self._aim(OneProcess())
 
     def _aim(self, processes: OneProcess) -> None:
         each: list[Any] = [processes.averaging(_Objective(member, self.loss)) for member in members_of(self.network)]
         each = [torch.compile(own, mode="reduce-overhead") if self.compile else own for own in each]
-        self._updates: list[Callable[[Batch], dict[str, Tensor]]] = [partial(self._update, own) for own in each]
-        if self.state.device.type == "cuda" and self.processes.count == 1 and not self.compile and self._is_plain():
+        self._updates: list[Callable[[Batch], dict[str, Tensor]]] = [
+            partial(self._update, *own) for own in enumerate(each)
+        ]
+        if self.state.device.type == "cuda" and self._is_plain():
             self._updates = [Replayed(update, self.state.device) for update in self._updates]
 
     def _is_plain(self) -> bool:
-        """Whether a step surely does the same each time, and never asks the card for a value."""
+        """Whether a step surely does the same each time, on its own, and never asks the card for a value."""
+        if self.processes.count > 1 or self.compile:
+            return False
         homes = (type(part).__module__ for part in (self.loss, *self.network.modules()))
         return self.loss.replayable and all(home.startswith(("monai_ood.", "torch.")) for home in homes)
 
@@ -264,17 +282,16 @@ class OODTrainer(Trainer):
 
     def _step(self, number: int, learning_rate: float) -> dict[str, Tensor]:
         _seed(self.state.device, (self.seed * 1_000_003 + number) * self.processes.count + self.processes.rank)
-        self.optimiser.rate.fill_(learning_rate)
         fold = number % len(self._updates)
+        self._overlap.wait(fold)
+        self.optimisers[fold].rate.fill_(learning_rate)
         return self._updates[fold](self.next_batch(fold))
 
-    def _update(self, objective: Callable[[Batch], dict[str, Tensor]], batch: Batch) -> dict[str, Tensor]:
+    def _update(self, fold: int, objective: Callable[[Batch], dict[str, Tensor]], batch: Batch) -> dict[str, Tensor]:
         reduced = self.precision == torch.bfloat16
         with torch.autocast(self.state.device.type, torch.bfloat16, enabled=reduced, cache_enabled=False):
             terms = objective(batch)
-        terms["loss"].backward()
-        nn.utils.clip_grad_norm_(self.optimiser.parameters, 1.0, foreach=True)
-        self.optimiser.update()
+        self._overlap.start(fold, partial(_learn, terms["loss"], self.optimisers[fold]))
         return {name: value.detach() for name, value in terms.items()}
 
     def _steps_within(self, minutes: float) -> int:
@@ -295,6 +312,12 @@ class _Objective(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self.loss(self.network, batch)
+
+
+def _learn(loss: Tensor, optimiser: Muon) -> None:
+    loss.backward()
+    nn.utils.clip_grad_norm_(optimiser.parameters, 1.0, foreach=True)
+    optimiser.update()
 
 
 def _seed(device: torch.device, seed: int) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import torch
@@ -21,7 +22,7 @@ CHECKPOINT = ".checkpoint.pt"
 class ModelSaver:
     """Saves the detector at the end, and a checkpoint meanwhile. Without a folder it does nothing.
 
-    A run resumes from the checkpoint only if its data and settings are the same.
+    A run resumes from the checkpoint only if its data, its settings and the release are the same.
 
     Args:
         interval: seconds between checkpoints.
@@ -48,12 +49,13 @@ class ModelSaver:
         if any(parent.resolve().is_relative_to(root) for parent in _folders(engine)):
             raise InputError(f"{self.folder}: the training data lie in it; choose another folder for the model")
         engine.resources.enter_context(locked(self.folder))
-        self._identity, self._last = json.dumps([engine.settings(), engine.dataset.fingerprint()]), -float("inf")
+        self._identity = json.dumps([version("monai-ood"), engine.settings(), engine.dataset.fingerprint()])
+        self._last = -float("inf")
         if not (self.folder / CHECKPOINT).exists():
             return
         saved = torch.load(self.folder / CHECKPOINT, map_location=engine.state.device, weights_only=True)
         if saved["identity"] != self._identity:
-            say("Starting afresh: the unfinished fit in this folder had other data or settings")
+            say("Starting afresh: the unfinished fit in this folder had other data or settings, or another release")
             return
         engine.resume(saved)
         say(f"Resuming after step {saved['step']:,} of {saved['steps']:,}")

@@ -12,7 +12,7 @@ import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
-from monai_ood.data.ahead import each_read
+from monai_ood.data.ahead import beside_the_readers, each_read
 from monai_ood.data.case import Case
 from monai_ood.data.identity import content_digest
 from monai_ood.data.store import ItemStore, Piece
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 class _Waiting(NamedTuple):
     result: Result
     prepared: Prepared | None
+    size: int = 0  # of the image as it was read
 
 
 @dataclass
@@ -64,11 +65,13 @@ class Aggregation(Part):
     def results(self, detector: Detector, cases: list[Case], alpha: float, group: str | None) -> Iterator[list[Result]]:
         """In order, a few at a time, in bounded memory."""
         waiting, values = [], 0
-        for entry in _each_prepared(detector, cases):
+        for number, entry in enumerate(_each_prepared(detector, cases), start=1):
             waiting.append(entry)
             values += entry.prepared.items.numel() if entry.prepared else 0
             if values >= VALUES_A_BATCH:
-                yield _decided(detector, waiting, alpha, group)
+                with beside_the_readers(detector.preprocessing, entry.size if number < len(cases) else 0):
+                    results = _decided(detector, waiting, alpha, group)
+                yield results
                 waiting, values = [], 0
         if waiting:
             yield _decided(detector, waiting, alpha, group)
@@ -112,11 +115,11 @@ def _prepared(detector: Detector, case: Case, image: MetaTensor) -> _Waiting:
         )
     affine = image.affine.numpy() if image.ndim == 4 and image.meta["has_geometry"] else None
     digest = content_digest(image) if "kind" in case.columns else None
-    return _Waiting(Result(case, affine=affine, digest=digest), detector.preprocessing(image))
+    return _Waiting(Result(case, affine=affine, digest=digest), detector.preprocessing(image), image.numel())
 
 
 def _decided(detector: Detector, waiting: list[_Waiting], alpha: float, default_group: str | None) -> list[Result]:
-    ready, scorer = [(result, prepared) for result, prepared in waiting if prepared], detector.scorer
+    ready, scorer = [(result, prepared) for result, prepared, _ in waiting if prepared], detector.scorer
     if ready:
         statistics, maps = measure_cases(detector.measure, [prepared.items for _, prepared in ready], detector.device)
         columns = {name: values.tolist() for name, values in scorer(statistics).items()}
@@ -139,7 +142,7 @@ def _decided(detector: Detector, waiting: list[_Waiting], alpha: float, default_
         if maps:
             result.make_map = partial(_on_input_grid, prepared, maps[index], result.explanation == Beyond.says)
             result.map_threshold = detector.calibration.map_threshold(group)
-    return [result for result, _ in waiting]
+    return [entry.result for entry in waiting]
 
 
 def _on_input_grid(prepared: Prepared, maps: Tensor, with_unseen: bool) -> np.ndarray:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from monai_ood.grids import is_recorded
+
 _SHORTEST_SIDE = 3
 _CONVOLVE = {3: functional.conv1d, 4: functional.conv2d, 5: functional.conv3d}
 
@@ -44,8 +46,7 @@ def convolution(spatial_dims: int, inputs: int, outputs: int, kernel: int = 3, *
 
 def convolve(hidden: Tensor, kernels: Tensor, bias: Tensor, stride: Sequence[int], padding: Sequence[int]) -> Tensor:
     """PyTorch misjudges the size of a single volume, and gives it to code that is 15 times slower than oneDNN's."""
-    recorded = torch.jit.is_tracing() or torch.compiler.is_compiling()
-    plain = hidden.is_cpu and hidden.dtype == torch.float32 and not (recorded or torch.is_autocast_enabled("cpu"))
+    plain = hidden.is_cpu and hidden.dtype == torch.float32 and not (is_recorded() or torch.is_autocast_enabled("cpu"))
     if plain and hidden.ndim == 5 and torch.backends.mkldnn.is_available():
         return torch.mkldnn_convolution(hidden, kernels, bias, padding, stride, [1] * 3, 1)
     return _CONVOLVE[hidden.ndim](hidden, kernels, bias, stride, padding)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, shrink
-from monai_ood.transforms.fields import blur
+from monai_ood.transforms.fields import blur_evenly
 from monai_ood.transforms.intensity import foreground
 
 APPEARANCE = ("spectrum", "shading")
@@ -42,8 +42,8 @@ def shading(images: Tensor, lesions: Tensor | None = None) -> Tensor:
     if lesions is not None:
         tissue = tissue * (1 - 5 * shrink(lesions, values.shape[2:])).clamp(min=1e-3)
     weights = tissue
-    width = images.new_full((images.shape[0], dims), _SHADING_WIDTH)
     for _ in range(4):
-        surface = blur(shrink(values * weights, grid), width) / (blur(shrink(weights, grid), width) + 1e-6)
+        total, share = (blur_evenly(shrink(own, grid), _SHADING_WIDTH) for own in (values * weights, weights))
+        surface = total / (share + 1e-6)
         weights = tissue * (0.02 + torch.sigmoid(100 * (values - enlarge(surface, values.shape[2:]))))
     return shrink(surface, [_SHADING_GRID // 2] * dims).flatten(1)

@@ -56,6 +56,17 @@ def forked_random(device: torch.device) -> AbstractContextManager[None]:
     return torch.random.fork_rng([device] if device.type == "cuda" else [])
 
 
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """How many torch uses for an operation, here and in threads that start meanwhile."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def training_precision(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware computes in it."""
     if device.type == "cuda":

@@ -14,6 +14,7 @@ from monai_ood.transforms.intensity import centre_of, foreground
 _SHAPE_MM = 10.0  # displacements are kept on a grid of about this
 _LEVELS = torch.tensor([0.03, 0.15, 0.4, 0.7, 0.95])
 _CUBE, _CUBE_MM = 20, 12.0
+_PLAINLY_WORSE = 0.1  # in correlation; a rough fit is then enough to rule a turn out
 CUT = 0.2  # a head that grows by this share of its widest section from one slice to the next has been cut there
 
 
@@ -93,4 +94,8 @@ def turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
     order, flips = turns[int(np.argmax(likeness))]
     matrix = torch.eye(3)[:, list(order)] * torch.tensor([-1 if axis in flips else 1 for axis in range(3)])
     other = torch.column_stack([matrix, -matrix @ centre])
-    return max(0.0, atlas.likeness(head, other) - atlas.likeness(head, placement.affine))
+
+    def gain(every: int) -> float:
+        return atlas.likeness(head, other, every) - atlas.likeness(head, placement.affine, every)
+
+    return 0.0 if gain(atlas.rough) < -_PLAINLY_WORSE else max(0.0, gain(1))

@@ -8,7 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from monai_ood.grids import coarser, enlarge, per_case
+from monai_ood.grids import along_axes, coarser, enlarge, per_case, remembered
+
+_EDGES = {"zeros": 0, "border": 1}  # the first row of a padded plane that is read
+_MOST_ROWS = 8000  # in a longer strip, float32 would misplace a point by over a thousandth of a voxel
 
 
 def uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -58,18 +61,42 @@ def sample_at(images: Tensor, positions: Tensor, padding: str = "border", mode: 
     if images.ndim == 3:  # grid_sample has no 1D form
         flat = torch.stack([torch.zeros_like(positions), positions], 1)
         return sample_at(images[:, :, None], flat, padding, mode)[:, :, 0]
-    grid = positions.movedim(1, -1).flip(-1)
+    usual = mode == "bilinear" and padding in _EDGES
+    if usual and images.ndim == 5 and images.is_cpu and images.shape[2:4].numel() <= _MOST_ROWS:
+        return _between_planes(images, positions, padding)
+    grid = positions.flip(1).movedim(1, -1)
     return functional.grid_sample(images, grid, mode=mode, padding_mode=padding, align_corners=False)
+
+
+def _between_planes(volumes: Tensor, positions: Tensor, padding: str) -> Tensor:
+    """On a CPU only the 2D form is vectorised. So the planes are laid end to end, each with the next as channels."""
+    deep, high, _ = volumes.shape[2:]
+    padded, edge = functional.pad(volumes, [0, 0, 1, 1, 1, 1]), _EDGES[padding]
+    strip = torch.cat([padded[:, :, :-1], padded[:, :, 1:]], 1).flatten(2, 3)
+    across, down, along = positions.flatten(2)[:, :, None, None].unbind(1)
+    depths, rows = (
+        (own * (length / 2)).add_((length + 1) / 2).clamp_(edge, length + 1 - edge)
+        for own, length in ((across, deep), (down, high))
+    )
+    planes = depths.floor().clamp_(max=deep)
+    rows.add_(0.5 - strip.shape[2] / 2).add_(planes, alpha=high + 2).mul_(2 / strip.shape[2])
+    grid = torch.cat([along, rows], 1).movedim(1, -1)
+    near, far = functional.grid_sample(strip, grid, padding_mode=padding, align_corners=False).chunk(2, 1)
+    return near.lerp(far, depths.sub_(planes)).view(len(volumes), -1, *positions.shape[2:])
 
 
 def blur(images: Tensor, std: Tensor) -> Tensor:
     """Gaussian blur; `std` is in pixels, shaped (batch, axes)."""
-    for axis, length in enumerate(images.shape[2:]):
-        steps = torch.arange(length, device=images.device)
-        weights = torch.softmax(-0.5 * ((steps[:, None] - steps) / std[:, axis, None, None]).square().clamp(max=60), 1)
-        moved = images.movedim(axis + 2, -1)
-        images = (moved.reshape(images.shape[0], -1, length) @ weights).reshape(moved.shape).movedim(-1, axis + 2)
-    return images
+    sides = enumerate(images.shape[2:])
+    return along_axes(images, [_blurring(images.device, length, std[:, axis, None, None]) for axis, length in sides])
+
+
+def _blurring(device: torch.device, length: int, std: Tensor | float) -> Tensor:
+    steps = torch.arange(length, device=device)
+    return torch.softmax(-0.5 * ((steps[None, :, None] - steps) / std).square().clamp(max=60), 1)
+
+
+_even_blurring = remembered(_blurring)
 
 
 def interpolation_blur(images: Tensor, axes: Sequence[int]) -> Tensor:
@@ -83,4 +110,4 @@ def interpolation_blur(images: Tensor, axes: Sequence[int]) -> Tensor:
 
 def blur_evenly(images: Tensor, pixels: float) -> Tensor:
     """`blur` with one width for every case and axis."""
-    return blur(images, images.new_full((images.shape[0], images.ndim - 2), pixels))
+    return along_axes(images, [_even_blurring(images.device, length, pixels) for length in images.shape[2:]])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from monai_ood.grids import coarser, enlarge, per_case, shrink, space_axes
-from monai_ood.transforms.fields import blur, chance, coordinates, log_uniform, mapped, smooth_noise, uniform
+from monai_ood.transforms.fields import blur_evenly, chance, coordinates, log_uniform, mapped, smooth_noise, uniform
 from monai_ood.transforms.intensity import standing_out
 
 _ANYWHERE = 0.03  # how likely a region is on the background, beside one on the object
@@ -41,8 +41,8 @@ class LocalCorruption:
         # Outlines and shading are smooth, so half the resolution is enough to draw them.
         small = shrink(images, coarser(size, 2))
         tissue = self._tissue(small)
-        spread = small.new_full((len(small), small.ndim - 2), max(small.shape[2:]) / 20)
-        interior = blur(tissue, spread)
+        spread = max(small.shape[2:]) / 20
+        interior = blur_evenly(tissue, spread)
         likely = self._preference(small, interior, spread) if likely is None else likely
         depth, nearest = self._depths(small, likely).max(1, keepdim=True)
 
@@ -52,7 +52,7 @@ class LocalCorruption:
             # Dark spaces that the anatomy encloses are overgrown in some cases and spared in others.
             weight *= torch.maximum(self._tissue(images), enlarge((interior > 0.8) * chance(small, 0.5), size))
 
-        level = blur(small * tissue, spread) / (interior + 1e-3)
+        level = blur_evenly(small * tissue, spread) / (interior + 1e-3)
         kept = uniform(images, -0.2, 1.4).clamp_(0, 1)
         shading = (1 - kept) * level + self._shading(small, depth, nearest)
         borrowed = (1 - kept) * uniform(images, -1, 1).clamp_(min=0)
@@ -67,11 +67,11 @@ class LocalCorruption:
             return torch.ones_like(images[:, :1])
         return (images[:, :1] / (0.8 * self.foreground) - 0.75).clamp_(0, 1)
 
-    def _preference(self, small: Tensor, interior: Tensor, spread: Tensor) -> Tensor:
+    def _preference(self, small: Tensor, interior: Tensor, spread: float) -> Tensor:
         """Where regions are centred: deep in the anatomy, or else mostly on what stands out from the border."""
         if self.foreground is not None:
             return interior**6
-        return blur(standing_out(small), spread) ** 4 + _ANYWHERE
+        return blur_evenly(standing_out(small), spread) ** 4 + _ANYWHERE
 
     def _each(self, nearest: Tensor, low: float, high: float, signed: bool = False) -> Tensor:
         """A log-uniform number for each region, spread over the pixels nearest to that region."""
