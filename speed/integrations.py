@@ -18,6 +18,7 @@ from monai_ood.guard import OODGuardd
 from speed.tools import STEPS, print_hardware, print_table, quiet, run_module, seconds, write_head, write_series
 
 _SIDES = (80, 256)
+_FINEST_GRID = {"preprocessing#spacing": 1.5, "preprocessing#size": [112, 168, 160]}  # what whole heads of 1 mm get
 
 
 def integrations() -> None:
@@ -25,8 +26,8 @@ def integrations() -> None:
     print_hardware("cpu")
     with tempfile.TemporaryDirectory() as folder, quiet():
         work, model = Path(folder), Path(folder, "model")
-        write_phantom_task(work, train=30, test=0, size=80, dims=3)
-        detector = monai_ood.fit(work / "train", "brain_mri_3d", out=model, steps=STEPS)
+        write_phantom_task(work, train=20, test=0, size=80, dims=3)
+        detector = monai_ood.fit(work / "train", "brain_mri_3d", out=model, steps=STEPS, overrides=_FINEST_GRID)
         (work / "studies").mkdir()  # left empty, or the server would score them meanwhile
         heads = {side: write_head(work / f"{side}.nii.gz", side) for side in _SIDES}
         for side in _SIDES:

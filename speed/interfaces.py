@@ -88,8 +88,8 @@ def _slices(work: Path) -> Iterator[_Job]:
     write_phantom_task(work / "normal/brain_mri_2d", train=50, test=0, size=128)
     write_phantom_task(small, train=50, test=1, size=128, seed=1)
     write_phantom_task(large, train=1000, test=500, size=128, seed=2)
-    yield job("fit", title="50 slices of 128²", data=small / "train")
-    for command in ("fit", "calibrate", "audit"):
+    yield job("audit", title="50 slices of 128²", data=small / "train")
+    for command in ("fit", "calibrate"):
         yield job(command, title="1,000 slices", data=large / "train")
     yield job("score", title="1 slice", data=small / "test/lesion/000.png")
     yield job("score", title="1,000 slices", data=large / "test")
@@ -110,6 +110,7 @@ def _heads(work: Path) -> Iterator[_Job]:
 
 def _abdomens(work: Path) -> Iterator[_Job]:
     write_ct_task(task := work / "normal/volume", train=20, test=10)
+    yield _Job("fit", "volume", "20 CTs", task / "train")
     yield _Job("score", "volume", "1 CT", next(task.glob("test/normal/*")))
     yield _Job("score", "volume", "10 CTs", task / "test/lesion")
 
@@ -117,6 +118,7 @@ def _abdomens(work: Path) -> Iterator[_Job]:
 def _pictures(work: Path) -> Iterator[_Job]:
     for bundle, count, side in (("medical_image", 100, 224), ("natural_image", 2000, 32)):
         write_phantom_task(task := work / "normal" / bundle, train=200, test=count // 2, size=side, seed=3)
+        yield _Job("fit", bundle, f"200 pictures of {side}²", task / "train")
         yield _Job("score", bundle, f"1 picture of {side}²", task / "test/lesion/000.png")
         yield _Job("score", bundle, f"{count:,} pictures", task / "test")
 
@@ -124,6 +126,7 @@ def _pictures(work: Path) -> Iterator[_Job]:
 def _cells(work: Path) -> Iterator[_Job]:
     for seed, kind in enumerate(["round", "lobed"] * 30):
         save(draw_crop(kind, seed), work / f"normal/blood_cell/train/{seed}.png")
+    yield _Job("fit", "blood_cell", "60 cells", work / "normal/blood_cell/train")
     cells = [("lobed", x, y) for x in range(128, 1024, 256) for y in range(128, 1024, 256)]
     field = draw_smear(cells, 1024, 1024)
     yield _Job("score", "blood_cell", "A field of 1024², 16 cells", save(field, work / "field.png"))
@@ -133,6 +136,6 @@ def _cells(work: Path) -> Iterator[_Job]:
 
 def _recordings(work: Path) -> Iterator[_Job]:
     (work / "normal/eeg/train").mkdir(parents=True)
-    write_edf(work / "normal/eeg/train/rest.edf", background(120, 0))
+    yield _Job("fit", "eeg", "2 minutes", write_edf(work / "normal/eeg/train/rest.edf", background(120, 0)))
     yield _Job("score", "eeg", "1 minute of 3 channels", write_edf(work / "minute.edf", background(60, 1)))
     yield _Job("score", "eeg", "8 hours", write_edf(work / "night.edf", background(8 * 3600, 2)))

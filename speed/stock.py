@@ -13,17 +13,15 @@ from torch import Tensor
 
 from speed.tools import clock
 
-WIDTHS, LATENT, MULTIPLE = [32, 64, 128], 64, 8
-_EPOCHS, _MOST_FILES = 3, 6400
+_WIDTHS, _LATENT, _MULTIPLE = [32, 64, 128], 64, 8
+_EPOCHS, _MOST_FILES = 2, 6400
 
 
 class Stock(NamedTuple):
     shape: tuple[int, ...]
     batch_size: int
-    steps: int
     samples_a_second: float
     files_a_second: float
-    squared_error: float  # of its reconstructions of normal test cases
 
 
 def training_files(task: Path) -> list[Path]:
@@ -37,13 +35,15 @@ def run_stock(task: Path, device: str) -> Stock:
         [
             transforms.LoadImage(ensure_channel_first=True),
             transforms.ScaleIntensity(),
-            transforms.DivisiblePad(MULTIPLE),
+            transforms.DivisiblePad(_MULTIPLE),
         ]
     )
     data: Any = CacheDataset(training_files(task), load, progress=False)
     channels, *size = shape = tuple(data[0].shape)
     batch_size = 4 if len(size) == 3 else 64
-    network = VarAutoEncoder(len(size), shape, channels, LATENT, WIDTHS, [2] * len(WIDTHS), use_mean_at_inference=True)
+    network = VarAutoEncoder(
+        len(size), shape, channels, _LATENT, _WIDTHS, [2] * len(_WIDTHS), use_mean_at_inference=True
+    )
     trainer = SupervisedTrainer(
         device,
         _EPOCHS,
@@ -57,21 +57,13 @@ def run_stock(task: Path, device: str) -> Stock:
     trainer.add_event_handler(Events.EPOCH_COMPLETED, lambda: ends.append(clock()))
     trainer.run()
 
-    def outputs(files: list[Path]) -> Any:
-        for images in DataLoader(Dataset(files, load), batch_size=batch_size):
-            yield network(images := images.to(device)), images
-
     network.eval().requires_grad_(False)
     start = clock()
-    scores = torch.cat([_costs(*pair).cpu() for pair in outputs(_files(task / "test"))])
+    batches = (images.to(device) for images in DataLoader(Dataset(_files(task / "test"), load), batch_size=batch_size))
+    scores = torch.cat([_costs(network(images), images).cpu() for images in batches])
     files_a_second = len(scores) / (clock() - start)
-    errors = [(output[0] - images).square().flatten(1).mean(1) for output, images in outputs(normal_files(task))]
     rate = (_EPOCHS - 1) * len(data) / (ends[-1] - ends[0])
-    return Stock(shape, batch_size, trainer.state.iteration, rate, files_a_second, torch.cat(errors).mean().item())
-
-
-def normal_files(task: Path) -> list[Path]:
-    return _files(task / "test" / "normal")[:200]
+    return Stock(shape, batch_size, rate, files_a_second)
 
 
 def _files(folder: Path) -> list[Path]:

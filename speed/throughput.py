@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import median
 
 import monai_ood
-from speed.steps import ceiling, default_steps, matched_steps
+from speed.steps import ceiling, default_steps
 from speed.stock import run_stock, training_files
 from speed.tools import STEPS, Task, afresh, print_hardware, print_table, seconds
 
@@ -17,16 +17,11 @@ def throughput(tasks: list[str], device: str = "cpu", compile: bool = False) -> 
     columns = []
     for task in (chosen := list(map(Task.named, tasks))):
         stock = afresh(run_stock, task.folder, device)
-        (matched, error), (exact, _) = (afresh(matched_steps, task, stock, settings, full) for full in (False, True))
         default, files = afresh(default_steps, task, settings), afresh(_files_a_second, task, device)
         columns.append(
             {
-                "Input; batch": f"{'×'.join(map(str, stock.shape[1:]))}; {stock.batch_size}",
+                "Stock VAE: input; batch": f"{'×'.join(map(str, stock.shape[1:]))}; {stock.batch_size}",
                 "Stock VAE, samples/s": f"{stock.samples_a_second:,.1f}",
-                "Matched `vae`, samples/s": _beside(matched.samples_a_second, stock.samples_a_second),
-                "The same in float32": _beside(exact.samples_a_second, stock.samples_a_second),
-                "Squared error after equal steps: stock; matched": f"{stock.squared_error:.4f}; {error:.4f}",
-                "Share of the ceiling: matched `vae`": f"{matched.flops / most:.0%}",
                 "Default detector, samples/s": f"{default.samples_a_second:,.1f}",
                 "Its share of the ceiling": f"{default.flops / most:.0%}",
                 "Share of its step: negatives; engine and handlers": f"{default.negatives:.1%}; {default.engine:.1%}",
@@ -40,7 +35,7 @@ def throughput(tasks: list[str], device: str = "cpu", compile: bool = False) -> 
 
 
 def _beside(ours: float, stock: float) -> str:
-    return f"{ours:,.1f} ({ours / stock:.1f}×)"
+    return f"{ours:,.1f} ({ours / stock:.2f}×)"
 
 
 def _files_a_second(task: Task, device: str) -> float:

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import monai_ood
 from monai_ood.data.phantoms import write_phantom_task
+from monai_ood.support.memory import tune_own_process
 from tests.support import SMALL
 from tests.tiny_dino import write_tiny_dino
 
@@ -14,6 +15,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_finish():
+    tune_own_process()
     gc.freeze()  # or every full collection would go through all of torch and MONAI
 
 

@@ -1,6 +1,7 @@
 """Shared by the tests."""
 
 import csv
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from typer.testing import CliRunner
 
 import monai_ood
 from monai_ood.benchmark.plan import CORE_METHODS
+from monai_ood.bundles import overlay_file
 from monai_ood.cli import app
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -24,12 +26,21 @@ def glance(examples, steps):
     }
 
 
+GLIMPSE = glance(16, 4)  # a whole glance takes longer than all else in a short fit
+
+
+def as_options(overrides, prefix="--set="):
+    """For `monai-ood`; with the prefix "--", for `monai.bundle run`."""
+    return [f"{prefix}{key}={json.dumps(value)}" for key, value in overrides.items()]
+
+
 def quick_fit(inputs, bundle="natural_image", steps=4, overrides=None, **options):
     """For tests of everything but accuracy."""
     options = {"device": "cpu"} | options
-    own_statistics = options.get("method", "incp") in CORE_METHODS and "score" not in options
-    if bundle in ("natural_image", "brain_mri_2d", "medical_image") and own_statistics:
-        overrides = glance(*(16, 4) if steps < 10 else (400, 400)) | (overrides or {})
+    score = overlay_file("scores", options["score"]).read_text("utf-8") if "score" in options else ""
+    own_statistics = options.get("method", "incp") in CORE_METHODS and "statistics:" not in score
+    if bundle not in ("brain_mri_3d", "volume", "blood_cell", "eeg") and own_statistics:
+        overrides = (GLIMPSE if steps < 10 else glance(400, 400)) | (overrides or {})
     return monai_ood.fit(inputs, bundle, steps=steps, overrides=SMALL | (overrides or {}), **options)
 
 

@@ -14,7 +14,7 @@ from monai_ood.bundles import bundle_folder, bundle_names
 from monai_ood.model.folder import FORMAT_VERSION
 from monai_ood.scores import HeadScore
 from tests.released_models.record import HERE as RELEASED
-from tests.support import all_bytes, glance, python, quick_fit, read_rows
+from tests.support import GLIMPSE, SMALL, all_bytes, as_options, python, quick_fit, read_rows
 
 TRAIN = str(bundle_folder("natural_image") / "configs" / "train.yaml")
 # What MONAI's bundle specification requires. Its schema lies on the internet.
@@ -78,6 +78,7 @@ def test_ones_own_bundle_hands_its_files_down(through_monai, slices, tmp_path):
     (own / "configs/inference.yaml").write_text("maps: true")
     if through_monai:
         options = ["--dataset_dir", slices / "train", "--output_dir", model, "--steps", 1, "--device", "cpu"]
+        options += as_options(GLIMPSE, "--")
         assert python("-m", "monai.bundle", "run", "--config_file", config, *options).returncode == 0
     else:
         quick_fit(slices / "train", own, out=model)
@@ -118,15 +119,9 @@ def test_a_model_is_a_bundle_whose_network_takes_its_weights(slice_model):
 
 
 def test_monais_command_fits_the_model_that_python_does(slices, tmp_path):
-    model, small = (
-        tmp_path / "model",
-        ["--network_def#channels", "[12,16,16]", "--network_def#decoder_channels", "[8,8,8]"],
-    )
-    small += [word for key, value in glance(16, 4).items() for word in (f"--{key}", json.dumps(value))]
+    model, small = tmp_path / "model", as_options(SMALL | GLIMPSE, "--")
     run = ["-m", "monai.bundle", "run", "--device", "cpu", "--config_file"]
-    fitted = python(
-        *run, TRAIN, "--dataset_dir", slices / "train", "--output_dir", model, "--steps", 4, "--batch_size", 16, *small
-    )
+    fitted = python(*run, TRAIN, "--dataset_dir", slices / "train", "--output_dir", model, "--steps", 4, *small)
     assert fitted.returncode == 0, fitted.stderr
     (tmp_path / "broken.png").touch()
     inputs = json.dumps([str(slices / "test/lesion/000.png"), str(tmp_path / "broken.png")])

@@ -7,7 +7,7 @@ import yaml
 from PIL import Image
 
 from monai_ood import InputError
-from tests.support import ROOT, SMALL, command, python, read_rows
+from tests.support import GLIMPSE, ROOT, SMALL, as_options, command, python, read_rows
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["fit", "--help"], ["fit", ".", "--bundle", "nope", "--out", "x"]])
@@ -24,7 +24,7 @@ def test_the_demo_ends_with_a_picture(tmp_path):
 
 
 def test_a_benchmark_resumes(slices, tmp_path):
-    plan = {"steps": 2, "set": SMALL, "tasks": {"heads": {"folder": slices.name}}}
+    plan = {"steps": 2, "set": SMALL | GLIMPSE, "tasks": {"heads": {"folder": slices.name}}}
     plan["methods"] = {"vae": None, "γ=0": {"method": "incp", "set": {"loss#gamma": 0}}}
     (tmp_path / "plan.yaml").write_text(yaml.safe_dump(plan))
     arguments = ["benchmark", tmp_path / "plan.yaml", "--tasks", slices.parent, "--out", tmp_path / "out"]
@@ -64,7 +64,8 @@ def test_installed_from_git_it_fits_and_scores_outside_the_checkout(slices, tmp_
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
     assert str(tmp_path) in python("-c", "import monai_ood.bundles as b; print(b.SHIPPED)", **outside).stdout
     script = tmp_path / "site/bin/monai-ood"
-    fitted = python(script, "fit", slices / "train", "--bundle=natural_image", "--steps=2", "--out=model", **outside)
+    quickly = ["--bundle=natural_image", "--steps=2", *as_options(GLIMPSE)]
+    fitted = python(script, "fit", slices / "train", *quickly, "--out=model", **outside)
     scored = python(script, "score", "model", slices / "test", "--out=out", **outside)
     assert (fitted.returncode, scored.returncode) == (0, 0), fitted.stderr + scored.stderr
     assert len(read_rows(tmp_path / "out/scores.csv")) == 16

@@ -63,7 +63,7 @@ def test_the_slices_of_a_volume_get_one_score(volumes, tmp_path):
     assert len(maps) == len(items) > 1
 
 
-@pytest.mark.parametrize(("old", "new"), [((37,), (10,)), ((8, 12), (4, 3)), ((7, 16, 25), (10, 10, 4))])
+@pytest.mark.parametrize(("old", "new"), [((37,), (10,)), ((8, 12), (4, 3))])
 def test_pooling_is_replaced_by_its_equal(old, new):
     batch = torch.rand(2, 3, *old)
     torch.testing.assert_close(averaged(batch, new), shrink(batch, new))

@@ -9,14 +9,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from monai_ood.api import build_trainer
 from monai_ood.bundles import bundle_names
-from monai_ood.grids import channels_last, enlarge
+from monai_ood.grids import channels_last, enlarge, shrink
+from monai_ood.networks import VAE
 from monai_ood.networks.blocks import Block, doubled, mean_over_space
 from monai_ood.networks.convolutions import convolution
 from monai_ood.networks.optimiser import Muon
 from monai_ood.parts import rebuilt
 from monai_ood.transforms import Augmentation
 from monai_ood.transforms.augmentation import _rotations
+from monai_ood.transforms.fields import sample_at
 from tests.devices import TOLERANCE, disagreement
+from tests.support import GLIMPSE
 
 SHAPES = {"blood_cell": (3, 32, 32), "brain_mri_3d": (1, 16, 16, 16), "eeg": (1, 128), "volume": (1, 16, 16, 16)}
 
@@ -57,6 +60,22 @@ def test_shortcuts_equal_torchs_own_operations(size):
     torch.testing.assert_close(block.eval()(batch), block.norm(block.convolution(batch)).relu())
     layer, plain = convolution(len(size), 4, 6, 1), getattr(functional, f"conv{len(size)}d")
     torch.testing.assert_close(layer(batch), plain(batch, layer.weight, layer.bias))
+
+
+@pytest.mark.parametrize("padding", ["zeros", "border"])
+def test_volumes_are_sampled_and_averaged_as_torch_does(padding):
+    volumes, positions = torch.randn(2, 3, 7, 16, 25), 2.6 * torch.rand(2, 3, 9, 8, 7) - 1.3
+    plain = functional.grid_sample(volumes, positions.flip(1).movedim(1, -1), "bilinear", padding, False)
+    torch.testing.assert_close(sample_at(volumes, positions, padding), plain, atol=1e-4, rtol=0)
+    torch.testing.assert_close(shrink(volumes, (10, 10, 4)), functional.adaptive_avg_pool3d(volumes, (10, 10, 4)))
+
+
+def test_a_remembered_matrix_serves_gradients_after_inference_and_leaves_a_trace_general():
+    with torch.inference_mode():
+        shrink(torch.ones(1, 1, 11, 13, 17), (2, 3, 4))
+    shrink(torch.ones(1, 1, 11, 13, 17, requires_grad=True), (2, 3, 4)).sum().backward()
+    network, volume = VAE(3, channels=(4, 4), vector_size=2).eval(), torch.rand(1, 1, 26, 30, 24)
+    torch.testing.assert_close(torch.jit.script(network)(volume), network(volume))
 
 
 def test_augmentation_keeps_each_image_beside_its_label():
@@ -118,4 +137,4 @@ def test_the_loss_compiles_as_one_graph():
 
 
 def test_this_machines_best_device_agrees_with_the_cpu(slices):
-    assert max(disagreement(slices / "train", slices / "test", "brain_mri_2d", "auto", steps=5)) <= TOLERANCE
+    assert max(disagreement(slices / "train", slices / "test", "brain_mri_2d", "auto", 5, GLIMPSE)) <= TOLERANCE

@@ -14,7 +14,7 @@ import monai_ood
 from monai_ood import Detector, InputError
 from monai_ood.engines import OODTrainer
 from monai_ood.model import aggregation
-from tests.support import SMALL, all_bytes, quick_fit, read_rows
+from tests.support import GLIMPSE, SMALL, all_bytes, as_options, quick_fit, read_rows
 
 EVERY_STEP = {"train#handlers#3#interval": 0}
 
@@ -43,7 +43,7 @@ def interrupt_at(monkeypatch):
 
 def test_a_killed_fit_spares_the_old_model_and_resumes_exactly(slice_model, slices, tmp_path, capsys):
     model = shutil.copytree(slice_model, tmp_path / "model")
-    settings = [f"--set={key}={value}" for key, value in (SMALL | EVERY_STEP).items()]
+    settings = as_options(SMALL | EVERY_STEP)
     fit = [
         "fit",
         slices / "train",
@@ -61,9 +61,9 @@ def test_a_killed_fit_spares_the_old_model_and_resumes_exactly(slice_model, slic
         time.sleep(0.1)
         process.kill()
     assert same_weights(Detector.load(model), Detector.load(slice_model))
-    quick_fit(slices / "train", steps=80, out=model, overwrite=True)
+    quick_fit(slices / "train", steps=80, overrides=GLIMPSE, out=model, overwrite=True)
     assert "Resuming after step" in capsys.readouterr().out
-    assert same_weights(Detector.load(model, "cpu"), quick_fit(slices / "train", steps=80))
+    assert same_weights(Detector.load(model, "cpu"), quick_fit(slices / "train", steps=80, overrides=GLIMPSE))
     assert not (model / ".checkpoint.pt").exists() and list(model.glob("logs/events.*"))
 
 
@@ -73,7 +73,7 @@ def test_minutes_become_steps_once(slices, tmp_path, interrupt_at):
         quick_fit(slices / "train", minutes=0.02, out=tmp_path, overrides=EVERY_STEP)
     planned = torch.load(tmp_path / ".checkpoint.pt")["steps"]
     resumed = quick_fit(slices / "train", minutes=0.02, out=tmp_path)
-    assert same_weights(resumed, quick_fit(slices / "train", steps=planned))
+    assert same_weights(resumed, quick_fit(slices / "train", steps=planned, overrides=GLIMPSE))
 
 
 def test_a_checkpoint_of_other_settings_is_not_used(slices, tmp_path, interrupt_at):

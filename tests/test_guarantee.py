@@ -8,7 +8,7 @@ import monai_ood
 from monai_ood.data.phantoms import phantom
 from monai_ood.scores import Calibration
 from monai_ood.scores.surprise import fit_surprise, surprise
-from tests.support import quick_fit, read_rows
+from tests.support import GLIMPSE, glance, quick_fit, read_rows
 
 
 def clustered(random, subjects, cases, alike):
@@ -55,7 +55,7 @@ def test_twenty_subjects_are_enough_and_keep_the_promise():
     random = np.random.default_rng(0)
     heads, rates = [phantom(random, 16)[0] for _ in range(400)], []
     for seed in range(15):
-        detector = quick_fit(heads[20 * seed : 20 * seed + 20], steps=20, seed=seed)
+        detector = quick_fit(heads[20 * seed : 20 * seed + 20], steps=20, overrides=glance(48, 100), seed=seed)
         assert detector.about["cases"]["calibration"] == 20
         assert detector.score(random.integers(0, 255, (16, 16), np.uint8)).is_ood is True
         rates.append(np.mean([result.is_ood for result in detector.score(heads[300:])]))
@@ -65,11 +65,12 @@ def test_twenty_subjects_are_enough_and_keep_the_promise():
 def test_each_network_trains_on_one_half_and_calibrates_on_the_other(slices, monkeypatch):
     from monai_ood.api import build_trainer
 
-    trainer, drawn = build_trainer("natural_image", "incp", None, {"dataset_dir": slices / "train", "steps": 8}), {}
+    values, drawn = {"dataset_dir": slices / "train", "steps": 8}, {}
+    trainer = build_trainer("natural_image", "incp", None, values, GLIMPSE)
     trainer.augmentation = None
     update = trainer._update
     monkeypatch.setattr(
-        trainer, "_update", lambda own, batch: drawn.setdefault(own.network, []).append(batch) or update(own, batch)
+        trainer, "_update", lambda *given: drawn.setdefault(given[1].network, []).append(given[2]) or update(*given)
     )
     trainer.run()
     data = trainer.dataset

@@ -14,7 +14,7 @@ import monai_ood
 from monai_ood import Detector, InputError
 from tests.data.writers import write_dicom
 from tests.eeg.signals import background, with_burst, write_edf
-from tests.support import ROOT, SMALL, python, quick_fit, read_rows
+from tests.support import GLIMPSE, ROOT, SMALL, as_options, python, quick_fit, read_rows
 
 OVERLAY = ROOT / "configs/multi_gpu.yaml"
 PROCESSES = {"_target_": "monai_ood.engines.Processes"}
@@ -26,7 +26,7 @@ from ignite.engine import Events
 
 data, work = sys.argv[1:]
 rank = os.environ["RANK"]
-overrides = {SMALL | {"processes": PROCESSES, "train#handlers#3#interval": 0}}
+overrides = {SMALL | GLIMPSE | {"processes": PROCESSES, "train#handlers#3#interval": 0}}
 
 def fit(name, stop=None):
     values = dict(dataset_dir=data, output_dir=f"{{work}}/{{name}}", steps=12, cache_dir=f"{{work}}/cache")
@@ -63,7 +63,8 @@ def run_bundle(config, *arguments):
 
 def test_the_overlay_fits_one_model(slices, tmp_path):
     config = ROOT / "bundles/brain_mri_2d/configs/train.yaml"
-    done = run_bundle(config, "--dataset_dir", slices / "train", "--output_dir", tmp_path, "--minutes", 0.02)
+    quickly = ["--minutes", 0.02, *as_options(GLIMPSE, "--")]
+    done = run_bundle(config, "--dataset_dir", slices / "train", "--output_dir", tmp_path, *quickly)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("Smallest p-value") == 1 and len(list(tmp_path.glob("logs/*"))) == 1
     assert Detector.load(tmp_path).about["training"]["processes"] == 2

@@ -170,8 +170,10 @@ class OODTrainer(Trainer):
                 self.fire_event(Events.COMPLETED)
             else:
                 advice = f"Free some, lower batch_size (now {self.batches.size}), or pass --device cpu"
-                at_once = len(self.optimisers) if self.state.device.type == "cpu" and self._is_plain() else 1
-                with repeatable(self.state.device), enough_memory(advice), self._overlap.among(at_once):
+                with repeatable(self.state.device), enough_memory(advice), ExitStack() as steps:
+                    if self.state.device.type == "cpu" and self._is_plain():
+                        steps.enter_context(self._overlap.among(len(self.optimisers)))
+                        self.add_event_handler(Events.EPOCH_COMPLETED, steps.close)  # calibration gets every core
                     self._train()
             self.fire_event(FitEvents.FINISHED)
 

@@ -86,11 +86,11 @@ def _breaks(images: Tensor) -> Tensor:
     Tints count as much as brightness. They vary far less from pixel to pixel, so a break shows in them first.
     """
     grey = images.mean(1, keepdim=True)
-    tinted, values = torch.cat([grey, _TINT_GAIN * (images - grey)], 1), []
+    tinted, values = torch.cat([grey, _TINT_GAIN * (images - grey)], 1) if images.shape[1] > 1 else grey, []
     for axis in range(2, images.ndim):
-        lines = tinted.movedim(axis, 1)
+        lines = tinted.movedim(axis, 1).contiguous()
         steps = lines.roll(-1, 1) - lines
-        surprises = [steps - steps.roll(shift, 1) / 2 for shift in (1, -1)]
+        surprises = [steps.sub(steps.roll(shift, 1), alpha=0.5) for shift in (1, -1)]
         for errors in ([steps], surprises):
             costs = torch.stack([(own.square().sum(2) + 1e-3).log().flatten(2).mean(2) for own in errors]).mean(0)
             heights, margin = costs - 0.35 * (costs.roll(1, 1) + costs.roll(-1, 1)), lines.shape[1] // 3

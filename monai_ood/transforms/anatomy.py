@@ -9,7 +9,7 @@ from torch import Tensor
 
 from monai_ood.grids import coarser, shrink
 from monai_ood.transforms.atlas import Atlas, Grid, Placement, grid_points
-from monai_ood.transforms.intensity import centre_of, foreground
+from monai_ood.transforms.intensity import centre_of, tissue_profiles
 
 _SHAPE_MM = 10.0  # displacements are kept on a grid of about this
 _LEVELS = torch.tensor([0.03, 0.15, 0.4, 0.7, 0.95])
@@ -24,11 +24,8 @@ def scanned_limits(values: Tensor, cut: float) -> list[tuple[float, float]]:
     Where it does not, there is no limit, wherever the grid ends: the air goes on. Within the grid, a step
     of `cut` counts as abrupt.
     """
-    tissue, limits = foreground(values), []
-    for axis, length in enumerate(values.shape):
-        areas = tissue.movedim(axis, 0).flatten(1).sum(1)
-        limits.append((_abrupt_start(areas, cut), length - 1 - _abrupt_start(areas.flip(0), cut)))
-    return limits
+    profiles = tissue_profiles(values)
+    return [(_abrupt_start(areas, cut), len(areas) - 1 - _abrupt_start(areas.flip(0), cut)) for areas in profiles]
 
 
 def _abrupt_start(areas: Tensor, cut: float) -> float:

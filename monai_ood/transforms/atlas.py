@@ -1,6 +1,7 @@
 """What normal heads look like at each place, and how to lay another head over them."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ _REACH_MM = 35.0  # from the heart of the brain to its surface
 _LEEWAY_MM = 4.0
 _MOST_POINTS = 20_000  # that an affine map or a shading field is fitted on
 _ROUGH_POINTS = 1500
+_MANY_POINTS = 1_000_000
 
 
 class Grid(NamedTuple):
@@ -34,8 +36,11 @@ class Grid(NamedTuple):
     def at(self, points: Tensor) -> Tensor:
         """Interpolated at `points`, shaped (3, ...), in mm. Outside is 0."""
         half_widths = torch.tensor(self.values.shape[1:])[:, None] * self.mm / 2
-        positions = (points.flatten(1) / half_widths)[None, :, None, None]
-        return sample_at(self.values[None], positions, "zeros").view(-1, *points.shape[1:])
+        # Sampling gives each core whole cases, so many points are dealt out among copies of the one.
+        hands = math.gcd(points[0].numel(), torch.get_num_threads()) if points[0].numel() > _MANY_POINTS else 1
+        positions = (points.flatten(1) / half_widths).view(3, hands, 1, 1, -1).transpose(0, 1)
+        sampled = sample_at(self.values.expand(hands, *self.values.shape), positions, "zeros")
+        return sampled.transpose(0, 1).reshape(-1, *points.shape[1:])
 
     def blurred(self, mm: float) -> Grid:
         return Grid(blur_evenly(self.values[None], mm / self.mm)[0], self.mm) if mm else self

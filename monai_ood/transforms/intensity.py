@@ -36,7 +36,7 @@ def _normalise(values: Tensor) -> Tensor:
         # A mask was filled with a value that says nothing of where black lies, as after z-scoring within the brain.
         black = darkest - (median - darkest) * _USUAL_DARKEST / (1 - _USUAL_DARKEST)
         values = torch.where(values == padding, black, values)
-    return ((values - black) * (TISSUE / _tissue_level(inside - black))).clamp_(0, BRIGHTEST)
+    return (values - black).mul_(TISSUE / _tissue_level(inside - black)).clamp_(0, BRIGHTEST)
 
 
 def _padding(sample: np.ndarray) -> float | None:
@@ -62,7 +62,7 @@ def _quantiles(ordered: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
 def foreground(normalised: Tensor) -> Tensor:
     """1 in tissue and 0 outside, with a soft step so that rounding cannot flip a voxel."""
-    return (normalised / (0.3 * TISSUE) - 0.75).clamp_(0, 1)
+    return (normalised / (0.3 * TISSUE)).sub_(0.75).clamp_(0, 1)
 
 
 def standing_out(images: Tensor) -> Tensor:
@@ -82,8 +82,13 @@ def depth_inside(images: Tensor, width: float) -> Tensor:
     return enlarge(blur_evenly(outline, width * max(size) / 2), size)
 
 
+def tissue_profiles(normalised: Tensor) -> list[Tensor]:
+    """For each axis of one channel, how much foreground each plane across it holds."""
+    tissue, axes = foreground(normalised), range(normalised.ndim)
+    return [tissue.sum([other for other in axes if other != axis]) for axis in axes]
+
+
 def centre_of(normalised: Tensor) -> list[float]:
     """The centre of the foreground of (channels, *space), in pixels."""
-    weights = foreground(normalised[0])
-    profiles = [weights.movedim(axis, 0).flatten(1).sum(1).double() + 1e-9 for axis in range(weights.ndim)]
+    profiles = [areas.double() + 1e-9 for areas in tissue_profiles(normalised[0])]
     return [float(profile @ torch.arange(len(profile)).double() / profile.sum()) for profile in profiles]

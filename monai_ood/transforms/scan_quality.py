@@ -37,16 +37,16 @@ def scan_quality(scans: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
         fine_detail: the log power near the highest frequency along each axis, relative to low frequencies.
         spectrum_shape: what is left of each axis's log power after the smooth fall that interpolation gives.
     """
+    taper = torch.from_numpy(_taper(scans.shape))
     tissue, air, interior, level = _regions(scans, spacing)
-    values = scans.numpy()
-    axes = tuple(range(1, values.ndim))
-    whole = _power(values * _taper(values.shape), axes)
+    axes = tuple(range(1, scans.ndim))
+    whole = _power((scans * taper).numpy(), axes)
     # The edge of a skull-stripped brain is sharp whatever the scan is like, so sharpness is measured within.
-    inner = _power(((scans - level) * interior).numpy(), axes)
+    inner = _power((scans - level).mul_(interior).mul_(taper).numpy(), axes)
     whole_logs, inner_logs = np.log(whole), np.log(inner)
     cepstra, steps, sharpness, bands = [], [], [], []
     for axis, mm in zip(axes, spacing, strict=True):
-        length = values.shape[axis]
+        length = scans.shape[axis]
         lines, inner_lines, power = (_along(spectrum, axis, length) for spectrum in (whole_logs, inner_logs, inner))
         cepstra.append(_echoes(lines, length))
         steps.append(_largest_drop((lines + inner_lines) / 2))
@@ -56,12 +56,12 @@ def scan_quality(scans: Tensor, spacing: Sequence[float]) -> dict[str, Tensor]:
         bands.append(shares @ np.log(power) / shares.sum(1))
     profiles, (echoes, ghosts, scatters) = np.array(bands), np.array(cepstra).T
     roll_offs = np.linalg.qr(_BANDS[:, None] ** [0, 2, 6])[0]
-    finest = _finest_detail(values, axes)
+    finest = _finest_detail(scans, axes)
     measures = {
         "snr": TISSUE / max(_QUIETEST, 1.4826 * _median(finest, tissue)),
         "air_noise": 1.4826 * _median(finest, air) / TISSUE,
         "noisy_planes": [_noisiest_plane(finest, axis) for axis in axes],
-        "spike": _spike(whole, values.shape[1:]),
+        "spike": _spike(whole, scans.shape[1:]),
         "echo": echoes,
         "ghost_to_signal": max(ghosts),
         "line_steps": steps,
@@ -82,7 +82,7 @@ def _regions(scans: Tensor, spacing: Sequence[float]) -> tuple[np.ndarray, np.nd
     filled = foreground(small)
     share, level = blur(torch.cat([filled, small * filled], 1), torch.tensor([widths] * len(scans))).split(1, 1)
     share, level = enlarge(torch.cat([share, level / (share + 1e-3)], 1), size).unbind(1)
-    window = ((share - 0.7) / 0.25).clamp_(0, 1).square_() * torch.from_numpy(_taper(scans.shape))
+    window = (share - 0.7).div_(0.25).clamp_(0, 1).square_()
     return (share > 0.9).numpy(), (share < 0.01).numpy(), window, level
 
 
@@ -96,8 +96,8 @@ def _taper(shape: Sequence[int]) -> np.ndarray:
 
 
 def _power(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
-    spectrum = fft.rfftn(values, axes=axes, norm="ortho", workers=torch.get_num_threads())
-    return spectrum.real**2 + spectrum.imag**2 + np.float32(1e-9)
+    spectrum = torch.from_numpy(fft.rfftn(values, axes=axes, norm="ortho", workers=torch.get_num_threads()))
+    return spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag).add_(1e-9).numpy()
 
 
 def _along(spectrum: np.ndarray, axis: int, length: int) -> np.ndarray:
@@ -143,11 +143,11 @@ def _spike(power: np.ndarray, size: Sequence[int]) -> float:
     return math.log(max(1.0, float(ratios.max())))
 
 
-def _finest_detail(values: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+def _finest_detail(values: Tensor, axes: tuple[int, ...]) -> np.ndarray:
     """Second differences along every axis in turn, which leave white noise its spread and anatomy little."""
     for axis in axes:
-        values = np.diff(values, 2, axis) / np.float32(math.sqrt(6))
-    return np.abs(values)
+        values = values.diff(2, axis)
+    return values.abs_().div_(6 ** (len(axes) / 2)).numpy()
 
 
 def _noisiest_plane(finest: np.ndarray, axis: int) -> float:

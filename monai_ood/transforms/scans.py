@@ -8,7 +8,7 @@ import torch
 from monai.data import MetaTensor
 from torch import Tensor
 
-from monai_ood.transforms.intensity import foreground, normalise_mri
+from monai_ood.transforms.intensity import normalise_mri, tissue_profiles
 from monai_ood.transforms.orientation import Oriented, orient
 from monai_ood.transforms.preprocessing import Preprocessing
 from monai_ood.transforms.scan_quality import scan_quality
@@ -55,9 +55,8 @@ def field_of_view(heads: Sequence[Oriented], share: float = 0.9) -> np.ndarray:
     """The box, in mm and centred on the tissue, that holds this share of the scans."""
     reaches = []
     for head in heads:
-        tissue, reach = foreground(head.values[0]), []
-        for axis, centre in enumerate(head.centre):
-            profile = tissue.movedim(axis, 0).flatten(1).sum(1)
+        reach = []
+        for profile, centre in zip(tissue_profiles(head.values[0]), head.centre, strict=True):
             filled = torch.nonzero(profile >= 0.02 * profile.max())[:, 0]
             reach.append((filled - centre).abs().max().item() + 1)
         reaches.append(2 * np.array(reach) * head.spacing)

@@ -14,9 +14,9 @@ from monai_ood.benchmark.studies import check_studies
 from monai_ood.bundles import overlay_names
 from monai_ood.engines import OODTrainer
 from monai_ood.metrics.detection import detection_metrics
-from tests.support import SMALL, command, read_rows
+from tests.support import GLIMPSE, SMALL, command, read_rows
 
-GAUSSIAN = SMALL | {"network_def#noise_std": 0.1}  # it responds to noise after three steps
+GAUSSIAN = SMALL | GLIMPSE | {"network_def#noise_std": 0.1}  # it responds to noise after three steps
 PLAN = {
     "steps": 3,
     "report": False,

@@ -15,7 +15,7 @@ from monai_ood.data.sites import with_sites
 from monai_ood.engines import OODTrainer
 from monai_ood.support.tables import write_table
 from tests.data.writers import noise, write_dicom_series, write_nifti
-from tests.support import SMALL, all_bytes, read_rows, write_rows
+from tests.support import GLIMPSE, SMALL, all_bytes, read_rows, write_rows
 
 FIGURES = dict.fromkeys(COLUMNS, 0)
 
@@ -62,7 +62,7 @@ def test_no_case_is_judged_by_a_model_that_saw_its_subject_and_it_all_costs_less
     fits, judged, run, judge = [], [], OODTrainer.run, crossfitting._judge
     monkeypatch.setattr(OODTrainer, "run", lambda trainer: fits.append(trainer) or run(trainer))
     monkeypatch.setattr(crossfitting, "_judge", lambda *given: judged.append(given[2]) or judge(*given))
-    found = monai_ood.audit(table, "brain_mri_2d", steps=40, overrides=SMALL)
+    found = monai_ood.audit(table, "brain_mri_2d", steps=40, overrides=SMALL | GLIMPSE)
     learned = [{index for part in trainer.dataset.split.folds[0] for index in part} for trainer in fits]
     for seen, unseen in zip(learned, judged, strict=True):
         assert not {index // 3 for index in seen} & {index // 3 for index in unseen}
@@ -87,11 +87,11 @@ def test_series_channels_and_4d_files_come_back_from_the_table(tmp_path):
 
 
 def test_a_reviewed_table_is_not_overwritten(slices, tmp_path):
-    monai_ood.audit(slices / "train", out=tmp_path, steps=4, overrides=SMALL)
+    monai_ood.audit(slices / "train", out=tmp_path, steps=4, overrides=SMALL | GLIMPSE)
     write_rows(tmp_path / "audit.csv", read_rows(tmp_path / "audit.csv")[2:])
     before = all_bytes(tmp_path)
     with pytest.raises(InputError, match="may hold your review"):
-        monai_ood.audit(slices / "train", out=tmp_path, steps=4, overrides=SMALL)
+        monai_ood.audit(slices / "train", out=tmp_path, steps=4, overrides=SMALL | GLIMPSE)
     assert all_bytes(tmp_path) == before
 
 

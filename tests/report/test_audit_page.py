@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from monai_ood.data.finding import find_cases
-from tests.support import SMALL, command, quick_fit, read_rows
+from tests.support import GLIMPSE, SMALL, as_options, command, quick_fit, read_rows
 
 
 def test_each_sites_odd_cases_stand_out_and_the_verdicts_go_to_fit(reader, slices, tmp_path, monkeypatch):
@@ -21,7 +21,7 @@ def test_each_sites_odd_cases_stand_out_and_the_verdicts_go_to_fit(reader, slice
         participants.append(f"sub-{number:02d}\t{site}")
     Path("data/participants.tsv").write_text("\n".join(participants))
     Path("data/broken.png").touch()
-    small = [f"--set={key}={value}" for key, value in (SMALL | {"loss#local#darker": 0.5}).items()]
+    small = as_options(SMALL | GLIMPSE | {"loss#local#darker": 0.5})
     done = command("audit", "data", "--bundle", "brain_mri_2d", "--out", "out", "--steps", 900, *small)
 
     review, kept, scores = (read_rows(f"out/{name}.csv") for name in ("audit", "without_suspects", "scores"))

@@ -16,7 +16,7 @@ from monai_ood.data.phantoms import write_phantom_task
 from monai_ood.data.tables import read_rows as table_rows
 from monai_ood.support.tables import write_table
 from tests.data.writers import noise, write_dicom_series, write_nifti
-from tests.support import SMALL, command, quick_fit, write_rows
+from tests.support import GLIMPSE, SMALL, as_options, command, quick_fit, write_rows
 
 
 def kinds_in(marks):
@@ -37,7 +37,7 @@ def test_score_mark_and_fit_again_makes_fewer_of_the_same_mistakes(reader, slice
     assert reader.text(".progress") == f"{flagged} of {flagged} marked"
     marks = reader.saved_marks()
 
-    small = [f"--set={key}={value}" for key, value in (SMALL | {"loss#local#darker": 0.5}).items()]
+    small = as_options(SMALL | GLIMPSE | {"loss#local#darker": 0.5})
     done = command("fit", marks, "--from", slice_model, "--out", tmp_path / "better", "--steps", 40, *small)
     assert "Abnormal examples: 4 cases" in done.output
     before, after = (
