@@ -19,6 +19,10 @@ def pytest_collection_finish():
     gc.freeze()  # or every full collection would go through all of torch and MONAI
 
 
+def pytest_sessionfinish():
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"

@@ -68,4 +68,5 @@ def test_installed_from_git_it_fits_and_scores_outside_the_checkout(slices, tmp_
     fitted = python(script, "fit", slices / "train", *quickly, "--out=model", **outside)
     scored = python(script, "score", "model", slices / "test", "--out=out", **outside)
     assert (fitted.returncode, scored.returncode) == (0, 0), fitted.stderr + scored.stderr
+    assert "leaked" not in fitted.stderr + scored.stderr
     assert len(read_rows(tmp_path / "out/scores.csv")) == 16
