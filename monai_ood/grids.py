@@ -26,13 +26,17 @@ def remembered(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def along_axes(batch: Tensor, matrices: Sequence[Tensor]) -> Tensor:
-    """The product with a matrix along each axis of space. Each is shaped (1 or batch, old, new)."""
-    *first, last = matrices
-    batch = (batch.flatten(1, -2) @ last.to(batch.dtype)).unflatten(1, batch.shape[1:-1])
-    for axis, matrix in reversed(list(enumerate(first, start=2))):
-        product = matrix.to(batch.dtype).mT[:, None] @ batch.flatten(axis + 1).flatten(1, axis - 1)
-        batch = product.unflatten(3, batch.shape[axis + 1 :]).unflatten(1, batch.shape[1:axis])
-    return batch
+    """The product with a matrix along each axis of space. Each is shaped (1 or batch, 1, new, old)."""
+    cases, channels, *size = batch.shape
+    after = 1
+    for axis, matrix in reversed(list(enumerate(matrices))):
+        matrix = matrix if matrix.dtype == batch.dtype else matrix.to(batch.dtype)
+        if axis == len(size) - 1:
+            batch = batch.reshape(cases, 1, -1, size[axis]) @ matrix.mT
+        else:
+            batch = matrix @ batch.reshape(cases, -1, size[axis], after)
+        after = after * matrix.shape[2]
+    return batch.view(cases, channels, *(matrix.shape[2] for matrix in matrices))
 
 
 def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
@@ -46,7 +50,7 @@ def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:
 
 @remembered
 def _enlarging(device: torch.device, old: int, new: int) -> Tensor:
-    return enlarge(torch.eye(old, device=device)[None], [new])
+    return enlarge(torch.eye(old, device=device)[None], [new]).mT[None].contiguous()
 
 
 def shrink(batch: Tensor, size: Sequence[int]) -> Tensor:
@@ -64,9 +68,9 @@ def averaged(batch: Tensor, size: Sequence[int]) -> Tensor:
 
 @remembered
 def _averaging(device: torch.device, old: int, new: int) -> Tensor:
-    sources, targets = torch.arange(old, device=device)[None, :, None], torch.arange(new, device=device)
+    sources, targets = torch.arange(old, device=device), torch.arange(new, device=device)[None, None, :, None]
     overlaps = (((sources + 1) * new > targets * old) & (sources * new < (targets + 1) * old)).float()
-    return overlaps / overlaps.sum(1, keepdim=True)
+    return overlaps / overlaps.sum(3, keepdim=True)
 
 
 def resize(batch: Tensor, size: Sequence[int]) -> Tensor:

@@ -1,7 +1,7 @@
 """The baseline: MONAI's own VAE, loader and trainer, each at its defaults."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from ignite.engine import Events
@@ -15,40 +15,24 @@ from speed.tools import clock
 
 _WIDTHS, _LATENT, _MULTIPLE = [32, 64, 128], 64, 8
 _EPOCHS, _MOST_FILES = 2, 6400
-
-
-class Stock(NamedTuple):
-    shape: tuple[int, ...]
-    batch_size: int
-    samples_a_second: float
-    files_a_second: float
+_LOAD = transforms.Compose(
+    [transforms.LoadImage(ensure_channel_first=True), transforms.ScaleIntensity(), transforms.DivisiblePad(_MULTIPLE)]
+)
 
 
 def training_files(task: Path) -> list[Path]:
     return _files(task / "train")[:_MOST_FILES]
 
 
-def run_stock(task: Path, device: str) -> Stock:
-    """The first epoch is not timed."""
-    torch.manual_seed(0)
-    load = transforms.Compose(
-        [
-            transforms.LoadImage(ensure_channel_first=True),
-            transforms.ScaleIntensity(),
-            transforms.DivisiblePad(_MULTIPLE),
-        ]
-    )
-    data: Any = CacheDataset(training_files(task), load, progress=False)
-    channels, *size = shape = tuple(data[0].shape)
-    batch_size = 4 if len(size) == 3 else 64
-    network = VarAutoEncoder(
-        len(size), shape, channels, _LATENT, _WIDTHS, [2] * len(_WIDTHS), use_mean_at_inference=True
-    )
+def stock_training(task: Path, device: str) -> float:
+    """Samples a second. The first epoch is not timed."""
+    data = CacheDataset(training_files(task), _LOAD, progress=False)
+    network, batch_size = _network(data[0], device)
     trainer = SupervisedTrainer(
         device,
         _EPOCHS,
         DataLoader(data, batch_size=batch_size, shuffle=True),
-        network.to(device),
+        network,
         torch.optim.Adam(network.parameters()),
         lambda output, images: _costs(output, images).mean(),
         prepare_batch=lambda images, *_, **__: (images.to(device),) * 2,
@@ -56,14 +40,26 @@ def run_stock(task: Path, device: str) -> Stock:
     ends = []
     trainer.add_event_handler(Events.EPOCH_COMPLETED, lambda: ends.append(clock()))
     trainer.run()
+    return (_EPOCHS - 1) * len(data) / (ends[-1] - ends[0])
 
+
+def stock_scoring(task: Path, device: str) -> float:
+    """Files a second, which does not depend on the weights."""
+    data = Dataset(_files(task / "test"), _LOAD)
+    network, batch_size = _network(data[0], device)
     network.eval().requires_grad_(False)
     start = clock()
-    batches = (images.to(device) for images in DataLoader(Dataset(_files(task / "test"), load), batch_size=batch_size))
-    scores = torch.cat([_costs(network(images), images).cpu() for images in batches])
-    files_a_second = len(scores) / (clock() - start)
-    rate = (_EPOCHS - 1) * len(data) / (ends[-1] - ends[0])
-    return Stock(shape, batch_size, rate, files_a_second)
+    batches = (images.to(device) for images in DataLoader(data, batch_size=batch_size))
+    return len(torch.cat([_costs(network(images), images).cpu() for images in batches])) / (clock() - start)
+
+
+def _network(image: Any, device: str) -> tuple[VarAutoEncoder, int]:
+    """With its batch size."""
+    channels, *size = shape = tuple(image.shape)
+    network = VarAutoEncoder(
+        len(size), shape, channels, _LATENT, _WIDTHS, [2] * len(_WIDTHS), use_mean_at_inference=True
+    )
+    return network.to(device), 4 if len(size) == 3 else 64
 
 
 def _files(folder: Path) -> list[Path]:

@@ -32,7 +32,7 @@ def test_work_is_done_at_once_in_order_and_only_a_little_ahead(three_cores):
 
     for number, outcome in enumerate(ahead.ahead(range(20), lambda _: MetaTensor(torch.ones(4)), work)):
         assert str(outcome.exception()) == "five" if number == 5 else outcome.result() == number
-        assert len(started) <= number + 5
+        assert len(started) <= number + 9
     assert number == 19
 
 

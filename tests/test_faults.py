@@ -148,7 +148,7 @@ def test_nothing_is_visible_until_scoring_ends(slice_model, slices, tmp_path, mo
         return original(*arguments)
 
     monkeypatch.setattr(aggregation, "_decided", watched)
-    monkeypatch.setattr("monai_ood.model.aggregation.VALUES_A_BATCH", 1)
+    monkeypatch.setattr("monai_ood.model.aggregation._DECIDED_AT_ONCE", 1)
     monai_ood.score(slice_model, slices / "test", tmp_path, maps=True)
     assert visible == [] and len(read_rows(tmp_path / "scores.csv")) == 16
 

@@ -15,6 +15,7 @@ from monai_ood.support.devices import threads
 from monai_ood.transforms.preprocessing import Preprocessing
 
 _WORTH_A_THREAD = 2**16  # values; the work on a smaller image is mostly Python's, which threads cannot share
+_SPARE = 5  # cases beyond one for each core, so that the readers need not wait while a batch is judged
 _IN_FLIGHT = 2**26  # values of the images at work
 
 
@@ -76,7 +77,7 @@ def beside_the_readers(preprocessing: Preprocessing, values: int) -> AbstractCon
 
 
 def _room(parallel: bool, cores: int, values: int) -> int:
-    return min(cores + 1, _IN_FLIGHT // values) if parallel and cores > 1 and values >= _WORTH_A_THREAD else 0
+    return min(cores + _SPARE, _IN_FLIGHT // values) if parallel and cores > 1 and values >= _WORTH_A_THREAD else 0
 
 
 def _at_once[Item, Done](job: Callable[[Item], Done], item: Item) -> Future[Done]:

@@ -27,6 +27,8 @@ from monai_ood.transforms import Prepared
 if TYPE_CHECKING:
     from monai_ood.model.detector import Detector
 
+_DECIDED_AT_ONCE = 4 * VALUES_A_BATCH  # weighing the evidence takes as long for one case as for several
+
 
 class _Waiting(NamedTuple):
     result: Result
@@ -68,7 +70,7 @@ class Aggregation(Part):
         for number, entry in enumerate(_each_prepared(detector, cases), start=1):
             waiting.append(entry)
             values += entry.prepared.items.numel() if entry.prepared else 0
-            if values >= VALUES_A_BATCH:
+            if values >= _DECIDED_AT_ONCE:
                 with beside_the_readers(detector.preprocessing, entry.size if number < len(cases) else 0):
                     results = _decided(detector, waiting, alpha, group)
                 yield results

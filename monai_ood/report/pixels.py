@@ -1,12 +1,11 @@
 """Any values as 8-bit pictures that a browser decodes, with a table that leads back to the values."""
 
 import base64
-import io
 import math
 from typing import Self
 
+import imagecodecs
 import numpy as np
-from PIL import Image
 
 _SAMPLED, _KNOTS, _BINS = 200_000, 512, 2**14
 _REACH = 3  # beyond all but the rarest values, in widths of their range; a hot pixel must not use up the levels
@@ -52,9 +51,9 @@ def sample_of(array: np.ndarray) -> np.ndarray:
 
 def data_url(codes: np.ndarray, quality: int | None = None) -> str:
     """From (rows, columns) or (rows, columns, RGB): a JPEG of that quality, or else a PNG."""
-    picture, buffer = Image.fromarray(np.ascontiguousarray(codes)), io.BytesIO()
+    codes = np.ascontiguousarray(codes)
     if quality:
-        picture.save(buffer, "JPEG", quality=quality, subsampling=0, optimize=True)
+        file = imagecodecs.jpeg8_encode(codes, quality, subsampling="444", optimize=True)
     else:
-        picture.save(buffer, "PNG", compress_level=3)
-    return f"data:image/{'jpeg' if quality else 'png'};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+        file = imagecodecs.png_encode(codes, 3)
+    return f"data:image/{'jpeg' if quality else 'png'};base64,{base64.b64encode(file).decode()}"

@@ -43,7 +43,7 @@ def shading(images: Tensor, lesions: Tensor | None = None) -> Tensor:
         tissue = tissue * (1 - 5 * shrink(lesions, values.shape[2:])).clamp(min=1e-3)
     weights = tissue
     for _ in range(4):
-        total, share = (blur_evenly(shrink(own, grid), _SHADING_WIDTH) for own in (values * weights, weights))
+        total, share = blur_evenly(shrink(torch.cat([values * weights, weights], 1), grid), _SHADING_WIDTH).chunk(2, 1)
         surface = total / (share + 1e-6)
         weights = tissue * (0.02 + torch.sigmoid(100 * (values - enlarge(surface, values.shape[2:]))))
     return shrink(surface, [_SHADING_GRID // 2] * dims).flatten(1)

@@ -3,7 +3,6 @@
 import itertools
 import math
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,7 +13,7 @@ from monai_ood.transforms.intensity import centre_of, tissue_profiles
 _SHAPE_MM = 10.0  # displacements are kept on a grid of about this
 _LEVELS = torch.tensor([0.03, 0.15, 0.4, 0.7, 0.95])
 _CUBE, _CUBE_MM = 20, 12.0
-_PLAINLY_WORSE = 0.1  # in correlation; a rough fit is then enough to rule a turn out
+_PLAINLY_UPRIGHT = 0.6  # a head that is so much nearer to the atlas than any turn of it needs no fit to show that
 CUT = 0.2  # a head that grows by this share of its widest section from one slice to the next has been cut there
 
 
@@ -86,13 +85,12 @@ def turned(atlas: Atlas, head: Grid, placement: Placement) -> float:
     target = Grid(atlas.mean[:1], atlas.mm).blurred(_CUBE_MM / 3).at(points + centre[:, None, None, None])[0]
     cube = Grid(head.values[:1], head.mm).blurred(_CUBE_MM / 3).at(points)[0]
     # The atlas is its own mirror image, so the first axis need not be flipped.
-    turns = list(itertools.product(itertools.permutations(range(3)), ([], [1], [2], [1, 2])))[1:]
-    likeness = [float((cube.permute(order).flip(flips) * target).sum()) for order, flips in turns]
-    order, flips = turns[int(np.argmax(likeness))]
+    turns = list(itertools.product(itertools.permutations(range(3)), ([], [1], [2], [1, 2])))
+    cubes = torch.stack([cube.permute(order).flip(flips) for order, flips in turns]).flatten(1)
+    gaps = 1 - torch.cosine_similarity(cubes, target.flatten()[None])
+    if gaps[0] < _PLAINLY_UPRIGHT * gaps[1:].min():
+        return 0.0
+    order, flips = turns[1 + int(gaps[1:].argmin())]
     matrix = torch.eye(3)[:, list(order)] * torch.tensor([-1 if axis in flips else 1 for axis in range(3)])
     other = torch.column_stack([matrix, -matrix @ centre])
-
-    def gain(every: int) -> float:
-        return atlas.likeness(head, other, every) - atlas.likeness(head, placement.affine, every)
-
-    return 0.0 if gain(atlas.rough) < -_PLAINLY_WORSE else max(0.0, gain(1))
+    return max(0.0, atlas.likeness(head, other) - atlas.likeness(head, placement.affine))

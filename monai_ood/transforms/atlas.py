@@ -23,7 +23,6 @@ _STIFFNESS_MM = 2.4
 _REACH_MM = 35.0  # from the heart of the brain to its surface
 _LEEWAY_MM = 4.0
 _MOST_POINTS = 20_000  # that an affine map or a shading field is fitted on
-_ROUGH_POINTS = 1500
 _MANY_POINTS = 1_000_000
 
 
@@ -175,24 +174,18 @@ class Atlas:
     def first_guess(self, head: Grid) -> Tensor:
         return torch.eye(3, 4)
 
-    def likeness(self, head: Grid, start: Tensor, every: int = 1) -> float:
+    def likeness(self, head: Grid, start: Tensor) -> float:
         """The correlation that a short fit reaches. Stretching can make the wrong thing fit, so it has a price."""
-        affine, correlation = self.fit_affine(head, start, 2, every)
+        affine, correlation = self.fit_affine(head, start, 2)
         return correlation - 3 * float(torch.linalg.svdvals(affine[:, :3]).clamp(min=1e-3).log().var())
 
-    def fit_affine(
-        self, head: Grid, affine: Tensor, stages: int = len(_AFFINE_STAGES), every: int = 1
-    ) -> tuple[Tensor, float]:
-        """By Gauss–Newton steps, beside a ramp of brightness. Also gives the correlation that was reached.
-
-        A rough fit looks at only one in `every` points.
-        """
-        chosen, trust = (own[::every] for own in self._anchors)
+    def fit_affine(self, head: Grid, affine: Tensor, stages: int = len(_AFFINE_STAGES)) -> tuple[Tensor, float]:
+        """By Gauss–Newton steps, beside a ramp of brightness. Also gives the correlation that was reached."""
+        chosen, trust = self._anchors
         points = self.points.flatten(1)[:, chosen]
         terms = torch.cat([points / _ARM, torch.ones_like(points[:1])])
         held, gone = torch.tensor([1, 1, 1, 0.2] * 3 + [0] * 4), torch.zeros(16)
-        for (width, steps), expected in zip(_AFFINE_STAGES[:stages], self._targets, strict=False):
-            target, slopes = (own[..., ::every] for own in expected)
+        for (width, steps), (target, slopes) in zip(_AFFINE_STAGES[:stages], self._targets, strict=False):
             soft = head.blurred(width).values
             source = Grid(torch.stack([soft[0] / soft[-1].clamp(min=0.3), head.values[-1]]), head.mm)
             jacobian, ramp = torch.cat([(slopes[:, None] * terms).flatten(0, 1), target * terms]), torch.zeros(4)
@@ -249,11 +242,6 @@ class Atlas:
     @cached_property
     def _terms(self) -> Tensor:
         return _monomials(self.points.flatten(1), 2)
-
-    @cached_property
-    def rough(self) -> int:
-        """One point in so many is enough for a rough fit."""
-        return 1 + len(self._anchors[0]) // _ROUGH_POINTS
 
     @cached_property
     def _anchors(self) -> tuple[Tensor, Tensor]:

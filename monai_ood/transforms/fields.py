@@ -88,12 +88,14 @@ def _between_planes(volumes: Tensor, positions: Tensor, padding: str) -> Tensor:
 def blur(images: Tensor, std: Tensor) -> Tensor:
     """Gaussian blur; `std` is in pixels, shaped (batch, axes)."""
     sides = enumerate(images.shape[2:])
-    return along_axes(images, [_blurring(images.device, length, std[:, axis, None, None]) for axis, length in sides])
+    return along_axes(
+        images, [_blurring(images.device, length, std[:, axis, None, None, None]) for axis, length in sides]
+    )
 
 
 def _blurring(device: torch.device, length: int, std: Tensor | float) -> Tensor:
     steps = torch.arange(length, device=device)
-    return torch.softmax(-0.5 * ((steps[None, :, None] - steps) / std).square().clamp(max=60), 1)
+    return torch.softmax(-0.5 * ((steps[None, None, :, None] - steps) / std).square().clamp(max=60), 3)
 
 
 _even_blurring = remembered(_blurring)
