@@ -113,7 +113,7 @@ class Slices:
 
 
 def _cut(values: np.ndarray, axis: int, index: int) -> np.ndarray:
-    return values[*[slice(None)] * axis, index]
+    return values[(slice(None),) * axis + (index,)]
 
 
 def _smaller(codes: np.ndarray, shrink: float, method: Image.Resampling) -> np.ndarray:
