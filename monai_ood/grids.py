@@ -36,7 +36,7 @@ def along_axes(batch: Tensor, matrices: Sequence[Tensor]) -> Tensor:
         else:
             batch = matrix @ batch.reshape(cases, -1, size[axis], after)
         after = after * matrix.shape[2]
-    return batch.view(cases, channels, *(matrix.shape[2] for matrix in matrices))
+    return batch.reshape(cases, channels, *(matrix.shape[2] for matrix in matrices))
 
 
 def enlarge(batch: Tensor, size: Sequence[int]) -> Tensor:

@@ -2,6 +2,7 @@ import nibabel as nib
 import numpy as np
 import pytest
 import torch
+from monai.data import MetaTensor
 
 from monai_ood import InputError
 from monai_ood.data.ct_phantoms import MISTAKES, PELVIS, abdomen, write_ct_task
@@ -134,3 +135,8 @@ def test_blank_slices_are_a_cut_where_short_stacks_are_normal():
     detector = quick_fit([stack(seed, 6 + 2 * (seed % 6)) for seed in range(20)], "volume", 4, {"batch_size": 2})
     short, erased = detector.score([stack(50, 8), stack(50, 16, 8)])
     assert not short.is_ood and erased.reason == "cut off" and erased.score > 2 * short.score
+
+
+def test_padding_stays_one_value_when_a_scan_is_averaged_down():
+    padded = MetaTensor(torch.full((1, 47, 53, 41), -77.0))
+    assert volumes._averaged(padded, 9000).as_tensor().unique().tolist() == [-77.0]

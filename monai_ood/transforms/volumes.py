@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from monai.data import MetaTensor
 from torch import Tensor
+from torch.nn import functional
 
 from monai_ood.errors import InputError
 from monai_ood.grids import enlarge, shrink
@@ -15,7 +16,7 @@ from monai_ood.support.console import say
 from monai_ood.transforms.aligned import AlignedVolumes
 from monai_ood.transforms.atlas import Grid, Placement, grid_points
 from monai_ood.transforms.body_atlas import BodyAtlas
-from monai_ood.transforms.intensity import foreground, normalise_mri
+from monai_ood.transforms.intensity import foreground, normalise_mri, tissue_profiles
 from monai_ood.transforms.orientation import Oriented, orient
 from monai_ood.transforms.preprocessing import Prepared
 from monai_ood.transforms.scans import field_of_view, quality_of
@@ -207,7 +208,8 @@ def _averaged(image: MetaTensor, voxels: int) -> MetaTensor:
         step *= 0.97
     between = np.diag([*shape / size, 1])
     between[:3, 3] = (shape / size - 1) / 2
-    values = shrink(image.as_tensor()[None], size.tolist())[0]
+    # Not `shrink`, whose rounding would turn the one value that pads a scan into several.
+    values = functional.adaptive_avg_pool3d(image.as_tensor(), size.tolist())
     return MetaTensor(values, meta=image.meta | {"affine": torch.from_numpy(affine @ between)})
 
 
@@ -229,8 +231,8 @@ def _small(body: Oriented) -> Oriented:
 
 def _extents(body: Oriented) -> np.ndarray:
     """How far its tissue is spread along each axis."""
-    tissue, spreads = foreground(body.values[0]), []
-    for axis, mm in enumerate(body.spacing):
-        profile = tissue.movedim(axis, 0).flatten(1).sum(1).numpy() + 1e-6
+    spreads = []
+    for areas, mm in zip(tissue_profiles(body.values[0]), body.spacing, strict=True):
+        profile = areas.numpy() + 1e-6
         spreads.append(mm * np.sqrt(np.cov(np.arange(len(profile)), aweights=profile, ddof=0) + 1 / 12))
     return np.array(spreads)
